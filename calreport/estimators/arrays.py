@@ -1,0 +1,51 @@
+"""Array types and the running sums that every estimator is built from."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.integer[Any]]
+Mask = NDArray[np.bool_]
+
+#: Probabilities and errors smaller than this are what is left of an exact zero after rounding.
+ROUNDING = 1e-12
+
+
+def totals(index: Ints, values: Floats | None, size: int) -> Floats:
+    """Sum `values` (..., n) by `index` (n) into (..., size). Without values, count."""
+    if values is None or values.ndim == 1:
+        return np.bincount(index, values, size).astype(np.float64, copy=False)
+    summed = np.empty((len(values), size))
+    for row, into in zip(values, summed, strict=True):
+        into[:] = np.bincount(index, row, size)
+    return summed
+
+
+def sums_before(values: Floats) -> Floats:
+    """(..., m) to (..., m + 1), where entry i is the sum of the first i values."""
+    sums = np.zeros((*values.shape[:-1], values.shape[-1] + 1))
+    np.cumsum(values, axis=-1, out=sums[..., 1:])
+    return sums
+
+
+def sums_from(values: Floats) -> Floats:
+    """Entry i is the sum of value i and all later ones."""
+    return np.cumsum(values[..., ::-1], axis=-1)[..., ::-1]
+
+
+def run_starts(ordered: NDArray[Any]) -> Mask:
+    """True at the first of each run of equal values."""
+    starts = np.ones(len(ordered), dtype=bool)
+    np.not_equal(ordered[1:], ordered[:-1], out=starts[1:])
+    return starts
+
+
+def ratio(numerator: Floats, denominator: Floats) -> Floats:
+    """Division in which an empty risk set gives 0."""
+    return numerator / np.where(denominator > 0, denominator, np.inf)
+
+
+def snap_probabilities(values: Floats) -> Floats:
+    return np.where(values < ROUNDING, 0.0, np.where(values > 1 - ROUNDING, 1.0, values))

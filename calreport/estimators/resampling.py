@@ -1,0 +1,30 @@
+"""Bootstrap replicates as case weights."""
+
+import numpy as np
+
+from calreport.estimators.arrays import Floats, Ints, totals
+from calreport.estimators.observed import members_by_code
+
+
+class Resampler:
+    """Draws units (subjects or clusters) with replacement, within strata if there are any.
+
+    `unit` numbers each subject's unit from 0, and `stratum` must be the same for all subjects of a unit.
+    """
+
+    def __init__(self, unit: Ints, stratum: Ints | None, seed: int) -> None:
+        self.unit, self.seed = unit, seed
+        self.units = int(unit.max()) + 1
+        unit_stratum = np.zeros(self.units, dtype=np.int64)
+        if stratum is not None:
+            unit_stratum[unit] = stratum
+        pools = list(members_by_code(unit_stratum).values())
+        sizes = np.array([len(pool) for pool in pools])
+        self.pooled = np.concatenate(pools)
+        self.offsets, self.sizes = np.repeat(np.cumsum(sizes) - sizes, sizes), np.repeat(sizes, sizes)
+
+    def case_weights(self, replicate: int) -> Floats:
+        """How often each subject is drawn. It depends only on the seed and the replicate's number."""
+        generator = np.random.default_rng([self.seed, replicate])
+        drawn = self.pooled[self.offsets + generator.integers(self.sizes)]
+        return totals(drawn, None, self.units)[self.unit]

@@ -1,0 +1,41 @@
+"""When two times are the same time."""
+
+import numpy as np
+
+from calreport.estimators.arrays import Floats, Ints, Mask
+
+#: One step of a 32-bit float, the coarsest way in which data files store times.
+RELATIVE_TOLERANCE = 2.0**-23
+
+
+def slack(times: Floats | float) -> Floats:
+    """How far each time may be from its true value. Whole numbers are exact."""
+    return np.where(times == np.rint(times), 0.0, np.abs(times) * RELATIVE_TOLERANCE)
+
+
+def same_time(first: Floats, second: Floats | float) -> Mask:
+    return np.abs(first - second) <= np.maximum(slack(first), slack(second))
+
+
+def later(first: Floats, second: Floats | float) -> Mask:
+    return first - second > np.maximum(slack(first), slack(second))
+
+
+def rank_times(times: Floats, since: Floats | float, horizon: float) -> tuple[Ints, Floats]:
+    """Put `times - since` on a clock of distinct times, whose first is 0 and whose last is the horizon.
+
+    Returns each time's position and the clock. A time beyond the horizon gets `len(clock)`.
+    """
+    elapsed = times - since
+    allowed = np.maximum(slack(times), slack(since))
+    at_horizon = np.abs(elapsed - horizon) <= np.maximum(allowed, slack(horizon))
+    inside = np.flatnonzero((elapsed > allowed) & (elapsed < horizon) & ~at_horizon)
+    inside = inside[np.argsort(elapsed[inside])]
+    ordered, margin = elapsed[inside], allowed[inside]
+    distinct = np.ones(len(inside), dtype=bool)
+    distinct[1:] = np.diff(ordered) > np.maximum(margin[1:], margin[:-1])
+    clock = np.concatenate([[0.0], ordered[distinct], [horizon]])
+    ranks = np.where(elapsed > horizon, len(clock), 0).astype(np.int32)
+    ranks[at_horizon] = len(clock) - 1
+    ranks[inside] = np.cumsum(distinct)
+    return ranks, clock
