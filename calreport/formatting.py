@@ -1,0 +1,85 @@
+"""All rounding for people, and the small pieces of English that go with numbers."""
+
+from collections.abc import Sequence
+from decimal import ROUND_HALF_UP, Decimal
+
+from calreport.units import DAYS_PER, split_duration, unit_key
+
+MINUS = "−"
+ABSENT = "–"
+
+
+def decimal(value: float | None, places: int = 2, *, signed: bool = False) -> str:
+    """Rounds halves away from zero, with a true minus sign and never a signed zero."""
+    if value is None:
+        return ABSENT
+    if abs(value) >= 1e9:
+        return f"{value:.1e}".replace("-", MINUS)
+    # Twelve digits first, so that 0.15 - 0.1 rounds as 0.05 does.
+    rounded = Decimal(f"{value:.12g}").quantize(Decimal(1).scaleb(-places), ROUND_HALF_UP)
+    sign = MINUS if rounded < 0 else "+" if signed and rounded > 0 else ""
+    return f"{sign}{abs(rounded):,}"
+
+
+def count(value: float | None) -> str:
+    return decimal(value, 0)
+
+
+def points(value: float | None, *, signed: bool = True, places: int = 1) -> str:
+    """A probability or a gap in percentage points, without the unit."""
+    return decimal(None if value is None else 100 * value, places, signed=signed)
+
+
+def size(value: float) -> str:
+    """The size of a gap in a sentence, which must not call a small gap none."""
+    text = points(abs(value), signed=False)
+    return "less than 0.1 points" if text == "0.0" and abs(value) > 1e-12 else f"{text} points"
+
+
+def percent(value: float | None) -> str:
+    if value is None:
+        return ABSENT
+    text = points(value, signed=False)
+    if text == "0.0" and value > 0:
+        return "<0.1%"
+    return ">99.9%" if text == "100.0" and value < 1 - 1e-9 else f"{text}%"
+
+
+def plain(value: float) -> str:
+    """A number as its author would have typed it."""
+    return f"{value:.10g}".replace("-", MINUS)
+
+
+def plain_percent(value: float) -> str:
+    return f"{plain(100 * value)}%"
+
+
+def p_value(value: float | None) -> str:
+    if value is None:
+        return ABSENT
+    return "<0.001" if value < 0.001 else ">0.99" if value > 0.99 else decimal(value, 3 if value < 0.1 else 2)
+
+
+def duration(value: float | str, data_unit: str) -> str:
+    amount, unit = split_duration(value, data_unit)
+    if unit_key(unit) in DAYS_PER:
+        unit = unit_key(unit) + ("" if amount == 1 else "s")
+    return f"{amount:,.10g} {unit}"
+
+
+def plural(number: float, noun: str, nouns: str | None = None) -> str:
+    return f"{count(number)} {noun if number == 1 else nouns or noun + 's'}"
+
+
+def listing(items: Sequence[str], conjunction: str = "and") -> str:
+    return "".join(items) if len(items) < 2 else f"{', '.join(items[:-1])} {conjunction} {items[-1]}"
+
+
+def direction(gap: float, gap_sign: str) -> str:
+    """The start of "overpredicts" or "underpredicts"."""
+    return "under" if (gap > 0) == (gap_sign == "observed-minus-predicted") else "over"
+
+
+def error(gap: float, gap_sign: str) -> str:
+    """A gap in words that need no sign, such as "3.2 points of overprediction"."""
+    return f"{size(gap)} of {direction(gap, gap_sign)}prediction" if abs(gap) > 1e-12 else "a gap of 0.0 points"

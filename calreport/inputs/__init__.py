@@ -1,0 +1,1 @@
+"""From the study file and the data files to a checked cohort."""

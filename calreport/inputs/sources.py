@@ -1,0 +1,57 @@
+"""The files that a study names: each read once, hashed, and with a record of how it was read."""
+
+import hashlib
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+from pathlib import Path, PureWindowsPath
+
+import pandas as pd
+
+from calreport.errors import InputError
+from calreport.inputs.files import read_bytes
+from calreport.inputs.formats import from_frame, read_table
+from calreport.inputs.table import Table
+from calreport.results import InputFile, Reading
+
+
+def public_name(path: str) -> str:
+    """A path as outputs may show it: an absolute one would tell of the machine and its user."""
+    return PureWindowsPath(path).name if PureWindowsPath(path).anchor else path
+
+
+class Sources:
+    """`frames` stand in for the files of the same names."""
+
+    def __init__(
+        self, folder: Path, frames: Mapping[str, pd.DataFrame] | None = None, decimal: str | None = None
+    ) -> None:
+        self.folder, self.frames, self.decimal = folder, frames or {}, decimal
+        self.inputs: list[InputFile] = []
+        self.paths: list[Path] = []
+        self._tables: dict[tuple[str, str | None], Table] = {}
+
+    @property
+    def readings(self) -> list[Reading]:
+        return [reading for table in self._tables.values() for reading in table.readings]
+
+    def record(self, name: str, content: bytes, path: Path | None = None) -> None:
+        if (entry := InputFile(name=name, sha256=hashlib.sha256(content).hexdigest())) not in self.inputs:
+            self.inputs.append(entry)
+        if path:
+            self.paths.append(path)
+
+    def table(self, file: str, sheet: str | None, wanted: Collection[str | None]) -> Table:
+        if (file, sheet) not in self._tables:
+            name = public_name(file)
+            if file in self.frames:
+                table = from_frame(self.frames[file], name, "A DataFrame, hashed as CSV.")
+                self.record(name, self.frames[file].to_csv(index=False, lineterminator="\n").encode())
+            else:
+                path = self.folder / file.replace("\\", "/")
+                raw = read_bytes(path, name)
+                self.record(name, raw, path)
+                table = read_table(raw, name, sheet, [column for column in wanted if column])
+            if not len(table):
+                raise InputError(f"{name}: it has a header but no rows.")
+            self._tables[file, sheet] = replace(table, decimal=self.decimal or table.decimal)
+        return self._tables[file, sheet]

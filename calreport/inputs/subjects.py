@@ -1,0 +1,138 @@
+"""The study's subjects: one row each, from the data file and the files joined to it."""
+
+import contextlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from calreport.errors import InputError, suggestion
+from calreport.estimators.arrays import Ints
+from calreport.formatting import plural
+from calreport.inputs.numbers import read_numbers
+from calreport.inputs.sources import Sources
+from calreport.inputs.table import Table
+from calreport.study import Adtte, Study, Wide
+
+ID_ADVICE = "Ids are compared as text, so 007 is not 7."
+
+
+@dataclass(frozen=True)
+class Subjects:
+    """`tables` are aligned row by row. A column is taken from the first of them that has it."""
+
+    tables: list[Table]
+    id_column: str | None
+    ids: pa.Array | None
+    rows_in_file: int
+    #: The ids of rows that `where` left out, which other files may still hold.
+    unselected: pa.Array | None
+
+    def __len__(self) -> int:
+        return len(self.tables[0])
+
+    def table_with(self, column: str) -> Table:
+        for table in self.tables:
+            if table.has(column):
+                return table
+        known = [name for table in self.tables for name in table.columns.column_names if name]
+        files = " and ".join(table.name for table in self.tables)
+        raise InputError(f'{files}: there is no column "{column}". {suggestion(column, known, "columns")}')
+
+    def ids_in(self, other: Table) -> pa.Array:
+        if self.id_column is None:
+            raise InputError(f"data.id is required, because {other.name} is joined by id.")
+        return other.ids(self.id_column)
+
+    def positions(self, ids: pa.Array) -> Ints:
+        """Which subject each id is, or -1."""
+        return _positions(ids, self.ids)
+
+    def rows_in(self, other: Table, mend: str) -> Ints:
+        """Each subject's row in a table that has one row per id, or -1."""
+        ids = self.ids_in(other)
+        _refuse_repeats(other, self.id_column, ids, mend)
+        return _positions(self.ids, ids)
+
+    def in_id_order(self) -> Ints:
+        """An order of the subjects that does not depend on the order of the rows."""
+        return np.arange(len(self)) if self.ids is None else pc.sort_indices(self.ids).to_numpy().astype(np.int64)
+
+    def frame(self) -> pd.DataFrame:
+        """Every column, as numbers where it holds numbers."""
+        columns = {}
+        for table in reversed(self.tables):
+            quiet = Table(table.name, table.columns, table.rows, table.decimal)
+            for name, values in zip(table.columns.column_names, table.columns.columns, strict=True):
+                columns[name] = values.to_pandas()
+                if name != self.id_column and pd.api.types.is_string_dtype(columns[name]):
+                    with contextlib.suppress(InputError):
+                        columns[name] = read_numbers(quiet, name)
+        return pd.DataFrame(columns)
+
+
+def named_columns(study: Study) -> Iterator[str | None]:
+    """The columns that the study may look for among its subjects."""
+    outcome, analysis = study.outcome, study.analysis
+    yield from (study.data.id, analysis.cluster, *study.data.where, *study.report.characteristics)
+    yield from (*analysis.censoring_strata, *analysis.censoring_covariates, *analysis.resample_strata)
+    yield from (subgroup.column for subgroup in study.subgroups)
+    yield from (getattr(outcome, key, None) for key in ("time", "status", "state", "start_date", "end_date"))
+    if isinstance(outcome, Wide):
+        yield from (column for state in outcome.states.values() for column in (state.time, state.status))
+    for target in study.targets:
+        yield from (column for model in target.predictions.values() for column in model.values())
+
+
+def read_subjects(study: Study, sources: Sources) -> Subjects:
+    data, wanted = study.data, list(named_columns(study))
+    whole = sources.table(data.file, data.sheet, wanted)
+    if isinstance(study.outcome, Adtte):
+        whole = whole.take(np.flatnonzero(whole.matching({"PARAMCD": [study.outcome.paramcd]})))
+    # A filter on the data file itself comes first, because it may be what leaves one row per subject.
+    own = {column: values for column, values in data.where.items() if whole.has(column)}
+    tables = [whole.take(np.flatnonzero(whole.matching(own)))]
+    ids = None
+    if data.id:
+        ids = tables[0].ids(data.id)
+        _refuse_repeats(tables[0], data.id, ids, "Give each subject one row, or choose rows with where under [data].")
+        whole.note(data.id, "Subject id, as text. No output contains it.")
+    subjects = Subjects(tables, data.id, ids, len(whole), None)
+    for join in data.join:
+        other = sources.table(join.file, join.sheet, wanted)
+        other = other.take(np.flatnonzero(other.matching(join.where)))
+        rows = subjects.rows_in(other, "A joined file has one row per subject; choose rows with its where.")
+        if (absent := rows < 0).any():
+            text = f"{other.name} lacks {plural(absent.sum(), 'id')} of these subjects. Add their rows. {ID_ADVICE}"
+            raise tables[0].problem(data.id, absent, text)
+        tables.append(other.take(rows))
+    kept = np.ones(len(subjects), dtype=bool)
+    for column in sorted(data.where.keys() - own.keys()):
+        kept &= subjects.table_with(column).matching({column: data.where[column]})
+    if not kept.any():
+        raise InputError("data.where: no subject meets all of its conditions.")
+    if not data.where:
+        return subjects
+    rows = np.flatnonzero(kept)
+    unselected = None
+    if data.id and ids is not None:
+        named = whole.take(np.flatnonzero(np.asarray(pc.is_valid(whole.column(data.id)))))
+        ids, unselected = ids.take(rows), named.ids(data.id)
+    return Subjects([table.take(rows) for table in tables], data.id, ids, len(whole), unselected)
+
+
+def _positions(ids: pa.Array, among: pa.Array) -> Ints:
+    return np.asarray(pc.index_in(ids, value_set=among).fill_null(-1))
+
+
+def _refuse_repeats(table: Table, column: str | None, ids: pa.Array, mend: str) -> None:
+    # Distinct as numbers implies distinct as text, and sorting numbers is far quicker than hashing text.
+    with contextlib.suppress(pa.ArrowInvalid):
+        if np.diff(np.sort(pc.cast(ids, pa.int64()).to_numpy())).all():
+            return
+    codes = pc.dictionary_encode(ids).indices.to_numpy()
+    if (repeated := np.bincount(codes)[codes] > 1).any():
+        raise table.problem(column, repeated, f"duplicate id: the same id is in more than one row. {mend}")

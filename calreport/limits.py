@@ -1,0 +1,16 @@
+"""The stated limits on input. Each is well above real use, and past it the run is refused at once."""
+
+FILE_BYTES = 2 * 2**30
+STUDY_FILE_BYTES = 2**20
+ASSET_BYTES = 64 * 2**20
+STATES = 50
+GROUPS = 500
+#: A column of numbers with more values than this is taken for a measurement that lacks `cuts`.
+NUMERIC_GROUPS = 20
+GAPS = 50_000
+CONTRASTS = 50_000
+CENSORING_TERMS = 100
+CENSORING_STRATA = 1000
+REPLICATES = 100_000
+THRESHOLDS = 100
+LABEL_CHARACTERS = 200
