@@ -1,0 +1,3 @@
+from calreport.cli import main
+
+main(prog_name="calreport")

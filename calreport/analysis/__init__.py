@@ -1,0 +1,1 @@
+"""From a Study and its Cohort to Results."""

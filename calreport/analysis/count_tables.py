@@ -1,0 +1,129 @@
+"""Each target's table of counts, groups by outcomes, and which of its cells min_cell hides."""
+
+from collections import defaultdict
+
+import numpy as np
+from scipy import sparse
+
+from calreport.analysis.cells import all_places
+from calreport.analysis.coarsening import is_small
+from calreport.analysis.suppression import Relation, group_relations, protect
+from calreport.inputs.targets import TargetCohort
+from calreport.results import EstimateTable, Key
+
+SIZE, CENSORED, FIRST_OUTCOME = 0, 1, 2
+
+
+class CountTable:
+    """Rows are the cohort and its groups. Columns are the size, the censored, each state and each set.
+
+    `counts` marks hidden counts. `estimates` marks those whose estimates are hidden too.
+    """
+
+    def __init__(self, target: TargetCohort, table: EstimateTable, min_cell: int) -> None:
+        places, self.min_cell = all_places(target), min_cell
+        self.rows = {place.key(model): row for row, place in enumerate(places) for model in place.models}
+        self.names = [(place.key(None).grouping, place.group) for place in places]
+        self.columns = {name: FIRST_OUTCOME + index for index, name in enumerate(target.destinations)}
+        keys = [place.key(place.models[0]) for place in places]
+        self.values = np.array(
+            [
+                [
+                    table.value(key, "n"),
+                    table.value(key, "censored"),
+                    *(table.value(key.of(name), "events") for name in self.columns),
+                ]
+                for key in keys
+            ]
+        )
+        self.counts = is_small(self.values, min_cell)
+        self.estimates = self.counts.copy()
+        self.estimates[:, CENSORED] = False
+        self._hide_telling_errors(keys, table)
+
+        cells = np.arange(self.values.size).reshape(self.values.shape)
+        states = [column for name, column in self.columns.items() if name not in target.spec.sets]
+        sets = [
+            [self.columns[name], *(self.columns[each] for each in members)]
+            for name, members in target.spec.sets.items()
+        ]
+        members = [np.arange(len(target.sample)) if place.subjects is None else place.subjects for place in places]
+        membership = sparse.csr_array(
+            (np.ones(sum(map(len, members))), np.concatenate(members), np.cumsum([0, *map(len, members)]))
+        )
+        across_groups = group_relations((membership @ membership.T).toarray())
+        shared = [
+            Relation(cells[each.cells, column], each.coefficients)
+            for each in across_groups
+            for column in range(cells.shape[1])
+        ]
+        shared += [_sum(row[columns]) for row in cells for columns in sets]
+        # Observed probabilities sum to 1 over the states, whatever the number censored.
+        self.estimate_relations = [Relation(row[states], np.ones(len(states))) for row in cells] + shared
+        self.count_relations = [_sum(row[[SIZE, CENSORED, *states]]) for row in cells] + shared
+
+        # Prefer to lose small cells, outcomes that no model predicts, and groups rather than the cohort.
+        predicted = {name for model in target.predictions.values() for name in model}
+        weights = np.array([1000, 1, *(10 if name in predicted else 1 for name in self.columns)])
+        self.cost = self.values * weights
+        self.cost[0] *= 1e6
+
+    def _hide_telling_errors(self, keys: list[Key], table: EstimateTable) -> None:
+        """Where a few are censored early, the effective size O(1 − O)/SE² is the size less their number."""
+        for row in np.flatnonzero(self.counts[:, CENSORED]):
+            for name, column in self.columns.items():
+                observed = table.get(keys[row].of(name), "observed")
+                if observed.estimate is None:
+                    continue
+                spread = observed.estimate * (1 - observed.estimate)
+                known = self.values[row, SIZE] - self.values[row, CENSORED]
+                # With no error, the score interval is made from the number with a known state.
+                if not observed.se or abs(spread / observed.se**2 - known) < 0.5:
+                    self.estimates[row, column] = True
+
+    def close(self) -> None:
+        values, cost = self.values.ravel(), self.cost.ravel()
+        while True:
+            before = self.hidden_total
+            protect(values, self.estimates.ravel(), self.estimate_relations, cost, self.min_cell)
+            self.counts |= self.estimates
+            protect(values, self.counts.ravel(), self.count_relations, cost, self.min_cell)
+            # Without censoring an estimate is a count over the size, and any estimate's error tells the size.
+            uncensored = self.values[:, CENSORED] == 0
+            self.estimates[uncensored, FIRST_OUTCOME:] |= self.counts[uncensored, FIRST_OUTCOME:]
+            self.estimates[self.counts[:, SIZE]] = self.counts[self.counts[:, SIZE]] = True
+            if self.hidden_total == before:
+                return
+
+    @property
+    def hidden_total(self) -> int:
+        return int(self.counts.sum() + self.estimates.sum())
+
+    def row(self, key: Key) -> int | None:
+        """None for an empty band, which has nothing to hide."""
+        return 0 if key.group is None else self.rows.get(Key(key.target, key.model, None, key.grouping, key.group))
+
+
+def _sum(cells: np.ndarray) -> Relation:
+    """The first cell is the sum of the others."""
+    return Relation(cells, np.append(-1.0, np.ones(len(cells) - 1)))
+
+
+def count_tables(targets: list[TargetCohort], table: EstimateTable, min_cell: int) -> dict[str, CountTable]:
+    """A count that stands in several targets is hidden in all of them or in none."""
+    tables = {target.spec.name: CountTable(target, table, min_cell) for target in targets}
+    twins = defaultdict(list)
+    for each in tables.values():
+        for (row, column), value in np.ndenumerate(each.values):
+            if value:
+                twins[each.names[row], ["n", "censored", *each.columns][column], value].append((each, row, column))
+    while True:
+        for each in tables.values():
+            each.close()
+        before = sum(each.hidden_total for each in tables.values())
+        for cells in twins.values():
+            count, estimate = (any(getattr(t, kind)[r, c] for t, r, c in cells) for kind in ("counts", "estimates"))
+            for each, row, column in cells:
+                each.counts[row, column], each.estimates[row, column] = count, estimate
+        if sum(each.hidden_total for each in tables.values()) == before:
+            return tables

@@ -1,0 +1,196 @@
+"""The Python API, which the command line uses too. `docs/python.md` shows it in use."""
+
+import datetime
+import html
+import os
+import platform
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from importlib import metadata
+from pathlib import Path
+from typing import Any, Literal, get_args
+
+import pandas as pd
+
+from calreport import limits, outputs
+from calreport.analysis.bootstrap import Progress, Refit
+from calreport.analysis.run import analyse_cohort
+from calreport.errors import InputError, suggestion
+from calreport.inputs import lock, study_file
+from calreport.inputs.cohort import Cohort, read_cohort
+from calreport.inputs.files import read_bytes
+from calreport.inputs.sources import Sources, public_name
+from calreport.results import PlanStatus, Provenance, Results
+from calreport.study import Report as ReportSettings
+from calreport.study import Study
+from calreport.version import __version__
+
+Format = Literal["html", "pdf", "docx", "json"]
+Profile = Literal["appendix", "board", "manuscript"]
+StrPath = str | os.PathLike[str]
+LIBRARIES = ("numpy", "scipy", "pandas", "pyarrow")
+
+
+@dataclass(frozen=True)
+class StudyFile:
+    """A study, and where it came from. Its files are looked for in `folder`."""
+
+    definition: Study
+    folder: Path
+    path: Path | None = None
+    content: bytes = field(default=b"", repr=False)
+
+
+def load_study(path: StrPath) -> StudyFile:
+    """Read a TOML study file. Raises InputError."""
+    content = read_bytes(Path(path), str(path), limits.STUDY_FILE_BYTES)
+    return StudyFile(study_file.parse_study(content, str(path)), Path(path).parent, Path(path), content)
+
+
+def build_study(definition: Mapping[str, Any], folder: StrPath = ".") -> StudyFile:
+    """Make a study from a dictionary with the study file's keys. Raises InputError."""
+    return StudyFile(study_file.build_study(definition), Path(folder))
+
+
+@dataclass(frozen=True)
+class Report:
+    """A study's results, ready to be looked at or written."""
+
+    results: Results = field(repr=False)
+    #: Where the logo and fonts are looked for.
+    assets: Path = Path()
+    #: The files that were read, which no output may replace.
+    inputs: Sequence[Path] = ()
+    #: The study's own settings, whose paths may be absolute. Those in the results never are.
+    style: ReportSettings | None = field(default=None, repr=False)
+
+    def _asset_paths(self) -> dict[str, Path]:
+        style = self.style or self.results.study.report
+        named = {"logo": style.logo, "font": style.font, "font_bold": style.font_bold}
+        return {key: self.assets / name for key, name in named.items() if name}
+
+    @property
+    def estimates(self) -> pd.DataFrame:
+        """One row per estimate, as in estimates.csv."""
+        frame = pd.DataFrame([row.model_dump() for row in self.results.estimates], columns=outputs.COLUMNS)
+        return frame.astype(dict.fromkeys(["threshold", "estimate", "se", "lower", "upper"], float))
+
+    @property
+    def findings(self) -> pd.DataFrame:
+        """One row per finding and place, the most serious first."""
+        columns = ["code", "severity", "target", "model", "destination", "grouping", "group", "message"]
+        return pd.DataFrame([row.model_dump() for row in self.results.findings], columns=columns)
+
+    def files(
+        self,
+        formats: Iterable[Format] = ("html", "pdf"),
+        profile: Profile = "appendix",
+        templates: StrPath | None = None,
+    ) -> dict[str, bytes]:
+        """Every output by name, without writing any. `templates` is a folder of templates that replace the standard ones."""
+        formats = [formats] if isinstance(formats, str) else list(formats)
+        for name, known, kind in [*((each, Format, "format") for each in formats), (profile, Profile, "profile")]:
+            if name not in get_args(known):
+                raise InputError(f'There is no {kind} "{name}". {suggestion(name, get_args(known), kind + "s")}')
+        files = outputs.data_files(self.results)
+        if drawn := set(formats) - {"json"}:
+            from calreport.report.documents import render
+
+            files |= render(self.results, drawn, profile, self._asset_paths(), Path(templates) if templates else None)
+        return files
+
+    def write(
+        self,
+        folder: StrPath,
+        formats: Iterable[Format] = ("html", "pdf"),
+        profile: Profile = "appendix",
+        templates: StrPath | None = None,
+    ) -> list[Path]:
+        """Write the report, results.json, estimates.csv and their checksums, and return the paths."""
+        files = self.files(formats, profile, templates)
+        outputs.write_outputs(Path(folder), files, [*self.inputs, *self._asset_paths().values()])
+        return [Path(folder, name) for name in (*files, outputs.CHECKSUMS)]
+
+    def html(self, profile: Profile = "appendix") -> str:
+        return self.files(["html"], profile)["report.html"].decode()
+
+    def _repr_html_(self) -> str:
+        # In a frame, so that the report's styles stay out of the notebook.
+        page = html.escape(self.html("manuscript"))
+        return f'<iframe title="Calibration report" srcdoc="{page}" style="width: 100%; height: 48rem; border: 0"></iframe>'
+
+
+def analyse(
+    study: StudyFile | StrPath,
+    data: pd.DataFrame | Mapping[str, pd.DataFrame] | None = None,
+    *,
+    refit: Refit | None = None,
+    progress: bool = False,
+) -> Report:
+    """Analyse a study. Raises InputError.
+
+    `data` stands in for the study's data file or, as a dictionary, for any of its files by name.
+
+    `refit(resampled, original)` fits the model to the first frame and returns the study's prediction columns for every
+    row of the second. It runs in each bootstrap replicate, and adds the statistic `gap_corrected`.
+    """
+    study = study if isinstance(study, StudyFile) else load_study(study)
+    definition = study.definition
+    if refit and definition.analysis.interval != "bootstrap":
+        raise InputError('refit runs in each bootstrap replicate, so it needs interval = "bootstrap" under [analysis].')
+    cohort, sources, plan = read_inputs(study, data, keep_frame=bool(refit))
+    versions = {"calreport": __version__, "Python": platform.python_version()}
+    provenance = Provenance(
+        date=definition.report.date or today(),
+        versions=versions | {name: metadata.version(name) for name in LIBRARIES},
+        inputs=sources.inputs,
+        readings=sources.readings,
+        plan=plan,
+    )
+    paths = sources.paths
+    del sources  # The tables can take as much memory as the analysis.
+    results = analyse_cohort(
+        definition, cohort, provenance, refit, _progress_bar if progress else lambda steps, _: steps
+    )
+    return Report(results, study.folder, paths, definition.report)
+
+
+def load_results(path: StrPath, assets: StrPath | None = None) -> Report:
+    """Open a results.json, from which any report can be drawn again without the subjects' data."""
+    return Report(outputs.read_results(Path(path)), Path(assets or Path(path).parent))
+
+
+def read_inputs(
+    study: StudyFile, data: pd.DataFrame | Mapping[str, pd.DataFrame] | None = None, *, keep_frame: bool = False
+) -> tuple[Cohort, Sources, PlanStatus | None]:
+    definition, plan = study.definition, None
+    frames = {definition.data.file: data} if isinstance(data, pd.DataFrame) else data
+    sources = Sources(study.folder, frames, definition.data.decimal)
+    if study.path:
+        sources.record(study.path.name, study.content, study.path)
+        if (path := lock.lock_path(study.path)).exists():
+            content = read_bytes(path, path.name, 16 * limits.STUDY_FILE_BYTES)
+            sources.record(path.name, content, path)
+            plan = lock.compare_with_lock(definition, content, path.name)
+    cohort = read_cohort(definition, sources, keep_frame=keep_frame)
+    read = {each.name for each in sources.inputs}
+    if unused := [name for name in frames or () if public_name(name) not in read]:
+        raise InputError(f'data: the study names no file "{unused[0]}". {suggestion(unused[0], read, "files")}')
+    return cohort, sources, plan
+
+
+def today() -> datetime.date:
+    """The day, or that of SOURCE_DATE_EPOCH, the convention of reproducible builds."""
+    if not (epoch := os.environ.get("SOURCE_DATE_EPOCH")):
+        return datetime.date.today()
+    try:
+        return datetime.datetime.fromtimestamp(int(epoch), datetime.UTC).date()
+    except (ValueError, OverflowError, OSError):
+        raise InputError(f'SOURCE_DATE_EPOCH is "{epoch}", but must be a number of seconds since 1970.') from None
+
+
+def _progress_bar(steps: range, label: str) -> Iterable[int]:
+    from tqdm import tqdm
+
+    # disable=None shows the bar only on a terminal.
+    return tqdm(steps, desc=label, delay=0.5, leave=False, disable=None)

@@ -1,0 +1,84 @@
+"""Checks a folder of outputs against a study: the hashes of inputs and outputs, and the results computed again."""
+
+import math
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from calreport import api, outputs
+from calreport.errors import InputError
+from calreport.inputs.files import read_bytes
+from calreport.results import Results
+
+#: Another processor may add in another order; nothing else should move a result at all.
+TOLERANCE = 1e-9
+
+
+def differences(study: api.StudyFile, folder: Path) -> list[str]:
+    if not (folder / outputs.RESULTS).is_file():
+        raise InputError(f"{folder}: there is no {outputs.RESULTS} to verify. Give the folder that run wrote to.")
+    found = list(_changed_outputs(folder))
+    try:
+        stored = outputs.read_results(folder / outputs.RESULTS)
+        fresh = api.analyse(study, progress=True).results
+    except InputError as error:
+        return [*found, *(f"The results cannot be compared: {problem}" for problem in error.problems)]
+    if _read(folder, outputs.ESTIMATES) not in (None, outputs.estimates_csv(stored)):
+        found.append(f"{outputs.ESTIMATES} does not hold the estimates of {outputs.RESULTS}.")
+    return [*found, *_changed_inputs(stored, fresh), *_changed_results(stored, fresh)]
+
+
+def _read(folder: Path, name: str) -> bytes | None:
+    path = folder / name
+    return read_bytes(path, name) if path.is_file() and path.resolve().is_relative_to(folder.resolve()) else None
+
+
+def _changed_outputs(folder: Path) -> Iterator[str]:
+    if not (checksums := outputs.read_checksums(folder)):
+        yield f"{outputs.CHECKSUMS} is missing, so the outputs cannot be checked."
+        return
+    for name, digest in checksums.items():
+        if (content := _read(folder, name)) is None:
+            yield f"Output {name} is missing."
+        elif outputs.sha256(content) != digest:
+            yield f"Output {name} was changed after it was written."
+    for name in outputs.stale_outputs(folder):
+        yield f"Output {name} was not written with these results."
+
+
+def _changed_inputs(stored: Results, fresh: Results) -> Iterator[str]:
+    before, now = ({(each.name, each.sha256) for each in results.provenance.inputs} for results in (stored, fresh))
+    for name in sorted({name for name, _ in before ^ now}):
+        used = [any(name == each for each, _ in inputs) for inputs in (before, now)]
+        yield f"Input {name} " + ("has changed." if all(used) else "is no longer used." if used[0] else "is new.")
+
+
+def _changed_results(stored: Results, fresh: Results) -> Iterator[str]:
+    before, now = ({(row.key, row.statistic): row for row in results.estimates} for results in (stored, fresh))
+    if len(before) < len(stored.estimates):
+        yield f"{outputs.RESULTS} holds an estimate more than once."
+    for key, statistic in {**before, **now}:
+        place = " / ".join(str(part) for part in (*key, statistic) if part is not None)
+        old, new = before.get((key, statistic)), now.get((key, statistic))
+        if old is None or new is None:
+            yield f"Estimate {place} is {'missing from' if old is None else 'only in'} the stored results."
+        elif changed := [name for name, value in vars(old).items() if not _same(value, getattr(new, name))]:
+            values = "; ".join(
+                f"{name} is stored as {getattr(old, name)}, computed as {getattr(new, name)}" for name in changed
+            )
+            yield f"Estimate {place}: {values}."
+    exclude: Any = {"estimates": True, "provenance": {"date", "versions", "inputs"}}
+    old_rest, new_rest = stored.model_dump(exclude=exclude), fresh.model_dump(exclude=exclude)
+    for section, value in old_rest.items():
+        if not _same(value, new_rest[section]):
+            yield f'The "{section}" part of {outputs.RESULTS} differs from what is computed now.'
+
+
+def _same(first: Any, second: Any) -> bool:
+    if isinstance(first, float) and isinstance(second, float):
+        return math.isclose(first, second, rel_tol=TOLERANCE, abs_tol=TOLERANCE)
+    if isinstance(first, dict) and isinstance(second, dict):
+        return first.keys() == second.keys() and all(_same(value, second[key]) for key, value in first.items())
+    if isinstance(first, list) and isinstance(second, list):
+        return len(first) == len(second) and all(map(_same, first, second))
+    return bool(first == second)
