@@ -30,10 +30,11 @@ def points(value: float | None, *, signed: bool = True, places: int = 1) -> str:
     return decimal(None if value is None else 100 * value, places, signed=signed)
 
 
-def size(value: float) -> str:
+def size(value: float, places: int = 1) -> str:
     """The size of a gap in a sentence, which must not call a small gap none."""
-    text = points(abs(value), signed=False)
-    return "less than 0.1 points" if text == "0.0" and abs(value) > 1e-12 else f"{text} points"
+    text = points(abs(value), signed=False, places=places)
+    vanishes = not text.strip("0.") and abs(value) > 1e-12
+    return f"less than {decimal(10.0**-places, places)} points" if vanishes else f"{text} points"
 
 
 def percent(value: float | None) -> str:
@@ -80,6 +81,15 @@ def direction(gap: float, gap_sign: str) -> str:
     return "under" if (gap > 0) == (gap_sign == "observed-minus-predicted") else "over"
 
 
-def error(gap: float, gap_sign: str) -> str:
+def error(gap: float, gap_sign: str, places: int = 1) -> str:
     """A gap in words that need no sign, such as "3.2 points of overprediction"."""
-    return f"{size(gap)} of {direction(gap, gap_sign)}prediction" if abs(gap) > 1e-12 else "a gap of 0.0 points"
+    return f"{size(gap, places)} of {direction(gap, gap_sign)}prediction" if abs(gap) > 1e-12 else "a gap of 0.0 points"
+
+
+def limit(value: float, places: int, margin: float | None, *, signed: bool = True) -> str:
+    """A confidence limit in points, with further digits where rounding would put it on zero or on the margin."""
+    for digits in range(places, places + 3):
+        size = points(abs(value), signed=False, places=digits)
+        if all(size != points(mark, signed=False, places=digits) for mark in (0.0, margin or 0.0)):
+            return points(value, signed=signed, places=digits)
+    return points(value, signed=signed, places=places)

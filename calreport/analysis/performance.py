@@ -60,12 +60,12 @@ class Performance:
         units = self.cell.units
         se, critical = units.standard_error(measure.influence), units.critical_value(self.out.settings.confidence)
         if self.cell.rarer_count(key.destination) < FEW_EVENTS_IN_GROUP:
-            self.out.add(key, statistic, measure.value, note=f"no interval: {FEW}", hidden=hidden)
+            self.out.add(key, statistic, measure.value, note=f"there is no interval, with {FEW}", hidden=hidden)
             return
         if statistic in ("auc", "brier") and 1e-9 < measure.value < 1 - 1e-9:
             self.out.add(key, statistic, on_logit_scale(measure.value, se, critical), se, method="logit")
         elif statistic in ("auc", "brier"):
-            self.out.add(key, statistic, measure.value, note="no interval: the value is at its bound")
+            self.out.add(key, statistic, measure.value, note="there is no interval, because the value is at its bound")
         else:
             self.out.add(
                 key, statistic, Interval.symmetric(measure.value, critical * se), se, method="wald", hidden=hidden

@@ -1,0 +1,91 @@
+"""Findings as a reader meets them: one entry per code, which lists its places."""
+
+from dataclasses import dataclass
+
+from calreport import formatting as fmt
+from calreport.findings import CATALOGUE, Entry, Severity
+from calreport.report.view import Reader
+from calreport.results import Finding
+
+#: Past this many lines, an entry points to results.json for the rest.
+MAX_LINES = 30
+#: What these say is true of the subjects, whichever model is looked at.
+SAME_FOR_ALL_MODELS = {
+    "few-events",
+    "sparse-risk-set",
+    "horizon-beyond-follow-up",
+    "extreme-weights",
+    "failed-replicates",
+    "wald-declined",
+}
+
+
+@dataclass(frozen=True)
+class Caveat:
+    entry: Entry
+    severity: Severity
+    lines: list[str]
+    #: The first place alone, for page one.
+    headline: str
+    more: int
+
+
+def _place(reader: Reader, finding: Finding) -> str:
+    with_model = reader.several_models and finding.code not in SAME_FOR_ALL_MODELS
+    parts = [
+        finding.target if len(reader.targets) > 1 else None,
+        finding.model if with_model else None,
+        finding.destination,
+    ]
+    return ", ".join(filter(None, parts))
+
+
+def _sentence(place: str, detail: str) -> str:
+    return f"{place}: {detail}." if place else f"{detail[0].upper()}{detail[1:]}."
+
+
+def caveats(reader: Reader) -> list[Caveat]:
+    """The most serious first, as the results list them."""
+    by_code: dict[str, list[Finding]] = {}
+    for finding in reader.results.findings:
+        by_code.setdefault(finding.code, []).append(finding)
+    entries = []
+    for code, findings in by_code.items():
+        single = list(dict.fromkeys(_single(reader, each) for each in findings))
+        lines = _by_outcome(reader, findings) if code == "few-events" else single
+        others = f" Also in {fmt.plural(len(single) - 1, 'other place')}." if len(single) > 1 else ""
+        entries.append(
+            Caveat(
+                CATALOGUE[code],
+                findings[0].severity,
+                lines[:MAX_LINES],
+                single[0] + others,
+                max(0, len(lines) - MAX_LINES),
+            )
+        )
+    return entries
+
+
+def _single(reader: Reader, finding: Finding) -> str:
+    place = _place(reader, finding)
+    if finding.group:
+        place = (
+            f"{place}, in “{finding.grouping}: {finding.group}”"
+            if place
+            else f"In “{finding.grouping}: {finding.group}”"
+        )
+    elif finding.grouping:
+        place = f"{place}, by “{finding.grouping}”" if place else f"“{finding.grouping}”"
+    return _sentence(place, finding.detail)
+
+
+def _by_outcome(reader: Reader, findings: list[Finding]) -> list[str]:
+    """One line per outcome, since the tables give each group's count."""
+    lines: dict[str, None] = {}
+    groups: dict[str, dict[str, None]] = {}
+    for each in findings:
+        if each.group is None:
+            lines[_single(reader, each)] = None
+        else:
+            groups.setdefault(_place(reader, each), {})[f"“{each.grouping}: {each.group}”"] = None
+    return [*lines, *(f"{place}: in {fmt.listing(list(names))}." for place, names in groups.items())]

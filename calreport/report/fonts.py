@@ -1,0 +1,137 @@
+"""The fonts of a document: the institution's, then Source Sans, then DejaVu for what those lack."""
+
+import base64
+import hashlib
+import io
+import logging
+import unicodedata
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cache, cached_property, lru_cache
+from pathlib import Path
+
+import matplotlib
+from fontTools import subset
+from fontTools.ttLib import TTFont
+from matplotlib import font_manager
+
+from calreport.errors import InputError
+from calreport.report.house_style import read_asset
+from calreport.resources import TEMPLATES
+
+REGULAR, BOLD = 400, 600
+logging.getLogger("fontTools").setLevel(logging.ERROR)
+
+
+@dataclass(frozen=True)
+class Face:
+    family: str
+    path: Path
+    weight: int = REGULAR
+    style: str = "normal"
+
+    @cached_property
+    def widths(self) -> dict[str, float]:
+        """Each character that the face has, with its width in ems."""
+        with TTFont(self.path, fontNumber=0) as font:
+            metrics, em = font["hmtx"], font["head"].unitsPerEm
+            return {chr(code): metrics[glyph][0] / em for code, glyph in font.getBestCmap().items()}
+
+
+@cache
+def _standard_faces() -> tuple[Face, ...]:
+    own, fallback = TEMPLATES / "fonts", Path(matplotlib.get_data_path(), "fonts", "ttf")
+    return (
+        Face("Report Sans", own / "SourceSans3-Regular.ttf"),
+        Face("Report Sans", own / "SourceSans3-Semibold.ttf", BOLD),
+        Face("Report Sans", own / "SourceSans3-It.ttf", style="italic"),
+        Face("Report Fallback", fallback / "DejaVuSans.ttf"),
+    )
+
+
+def _institution_faces(assets: Mapping[str, Path]) -> list[Face]:
+    if "font_bold" in assets and "font" not in assets:
+        raise InputError("report.font_bold needs report.font.")
+    chosen = {key: weight for key, weight in (("font", REGULAR), ("font_bold", BOLD)) if key in assets}
+    # Named by content, because matplotlib remembers fonts by name for the life of the process.
+    digest = hashlib.sha256(b"".join(read_asset(key, assets[key]) for key in chosen)).hexdigest()[:8]
+    faces = [Face(f"Report {digest}", assets[key], weight) for key, weight in chosen.items()]
+    for key, face in zip(chosen, faces, strict=True):
+        try:
+            _ = face.widths
+        except Exception:  # fontTools has no one error for a damaged file.
+            raise InputError(f"report.{key}: {face.path.name} is not a TrueType or OpenType font.") from None
+    return faces
+
+
+class Fonts:
+    def __init__(self, assets: Mapping[str, Path]) -> None:
+        self.faces = [*_institution_faces(assets), *_standard_faces()]
+        self.families = list(dict.fromkeys(face.family for face in self.faces))
+        self._regular = [face for face in self.faces if (face.weight, face.style) == (REGULAR, "normal")]
+        for face in self.faces:
+            # A family without a bold face lends its regular one, which spares a warning for each bold label.
+            lacks_bold = not any(each.family == face.family and each.weight == BOLD for each in self.faces)
+            for weight in {face.weight, BOLD} if lacks_bold else {face.weight}:
+                entry = font_manager.FontEntry(str(face.path), face.family, face.style, weight=weight, size="scalable")
+                if entry not in font_manager.fontManager.ttflist:
+                    font_manager.fontManager.ttflist.append(entry)
+
+    @cached_property
+    def word_name(self) -> str:
+        """Word uses the reader's installed fonts, so without an institution's it gets one that nearly all have."""
+        if self.faces[0] in _standard_faces():
+            return "Calibri"
+        with TTFont(self.faces[0].path, fontNumber=0) as font:
+            return str(font["name"].getBestFamilyName())
+
+    def _first_with(self, character: str) -> Face | None:
+        return next((face for face in self._regular if character in face.widths), None)
+
+    def width(self, text: str) -> float:
+        """In ems."""
+        return sum(face.widths[each] if (face := self._first_with(each)) else 1.0 for each in text)
+
+    def require(self, text: Iterable[str], where: str) -> None:
+        visible = (each for each in set(text) if not each.isspace() and unicodedata.category(each) != "Cf")
+        if lacking := sorted(each for each in visible if self._first_with(each) is None):
+            named = ", ".join(f"{each} (U+{ord(each):04X})" for each in lacking[:5])
+            raise InputError(
+                f"No font of the report has {named}, so {where} would show empty boxes. "
+                'Give a font that has these characters with the font option: font = "FILE.ttf" under [report].'
+            )
+
+    def css(self, text: Iterable[str], *, italic: bool = True) -> str:
+        """@font-face rules that embed just the characters needed."""
+        rules, wanted = [], set(text)
+        for face in self.faces:
+            own = "".join(
+                sorted(
+                    each
+                    for each in wanted
+                    if each in face.widths and (first := self._first_with(each)) and first.family == face.family
+                )
+            )
+            if own and (italic or face.style == "normal"):
+                source = f"url(data:font/woff;base64,{_subset(face.path, face.family, own)})"
+                rules.append(
+                    f'@font-face{{font-family:"{face.family}";font-weight:{face.weight};font-style:{face.style};src:{source}}}'
+                )
+        return "\n".join(rules)
+
+
+@lru_cache(maxsize=16)
+def _subset(path: Path, _family: str, characters: str) -> str:
+    subsetter = subset.Subsetter(
+        subset.Options(
+            layout_features=["kern", "tnum", "ccmp", "mark", "mkmk", "init", "medi", "fina", "isol", "rlig"],
+            hinting=False,
+            name_IDs=[0, 1, 2, 6, 13, 14],
+        )
+    )
+    subsetter.populate(text=characters)
+    with TTFont(path, fontNumber=0, recalcTimestamp=False, recalcBBoxes=False, lazy=True) as font:
+        subsetter.subset(font)
+        font.flavor = "woff"
+        font.save(packed := io.BytesIO())
+    return base64.b64encode(packed.getvalue()).decode()

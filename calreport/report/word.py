@@ -1,0 +1,271 @@
+"""The report's HTML as a Word document, with real headings, lists and tables."""
+
+import base64
+import datetime
+import io
+import re
+import zipfile
+from collections.abc import Callable
+from typing import Any
+
+import docx
+import lxml.html
+from docx.enum.style import WD_STYLE_TYPE
+from docx.enum.text import WD_ALIGN_PARAGRAPH
+from docx.oxml import OxmlElement
+from docx.oxml.ns import qn
+from docx.shared import Inches, Mm, Pt, RGBColor
+from docx.text.paragraph import Paragraph
+
+from calreport.report import house_style
+from calreport.report.figures.canvas import WIDTH
+from calreport.report.fonts import Fonts
+from calreport.report.view import printable
+from calreport.results import Results
+
+PAPER = {"A4": (Mm(210), Mm(297)), "Letter": (Inches(8.5), Inches(11))}
+PARAGRAPH_STYLES = {
+    "h1": "Title",
+    "h2": "Heading 1",
+    "h3": "Heading 2",
+    "h4": "Heading 3",
+    "caption": "Caption",
+    "figcaption": "Caption",
+    "p": "Normal",
+    "li": "Normal",
+}
+BLOCKS = {*PARAGRAPH_STYLES, "div", "section", "header", "nav", "main", "ul", "ol", "table", "figure", "img"}
+#: Per style: points, bold, in the accent colour, space before and after.
+STYLES = {
+    "Normal": (10, False, False, 0, 6),
+    "Title": (18, True, True, 0, 8),
+    "Heading 1": (14, True, True, 16, 6),
+    "Heading 2": (11.5, True, True, 12, 4),
+    "Heading 3": (10, True, False, 8, 3),
+    "Caption": (10, True, False, 10, 4),
+    "Table Text": (9, False, False, 1, 1),
+    "Table Number": (9, False, False, 1, 1),
+    "Note": (9, False, False, 3, 10),
+    "Contents": (10, False, False, 0, 1),
+    "Header": (9, False, False, 0, 0),
+    "Footer": (9, False, False, 0, 0),
+}
+
+
+def _element(tag: str, *children: Any, **attributes: object) -> Any:
+    element = OxmlElement(f"w:{tag}", {qn(f"w:{name}"): str(value) for name, value in attributes.items()})
+    element.extend(children)
+    return element
+
+
+def _rule(side: str, eighths: int) -> Any:
+    return _element(side, val="single", sz=eighths, space=0, color="444444")
+
+
+class _Writer:
+    def __init__(self, picture: Callable[[str], bytes], results: Results, fonts: Fonts) -> None:
+        self.document, self.picture, self.fonts = docx.Document(), picture, fonts
+        self.bookmarks: dict[str, int] = {}
+        self._set_up(results)
+
+    def _set_up(self, results: Results) -> None:
+        settings, document = results.study.report, self.document
+        accent = RGBColor.from_string(house_style.readable(settings.accent)[1:].upper())
+        for name, (points, bold, coloured, before, after) in STYLES.items():
+            style = (
+                document.styles[name]
+                if name in document.styles
+                else document.styles.add_style(name, WD_STYLE_TYPE.PARAGRAPH)
+            )
+            for default in style.element.xpath(".//w:rFonts | .//w:pBdr | .//w:rPr/w:spacing"):
+                default.getparent().remove(default)
+            style.font.name, style.font.size, style.font.bold = self.fonts.word_name, Pt(points), bold
+            style.font.color.rgb = accent if coloured else RGBColor(0x1C, 0x21, 0x26)
+            spacing = style.paragraph_format
+            spacing.space_before, spacing.space_after, spacing.line_spacing = Pt(before), Pt(after), 1.05
+        document.styles["Table Number"].paragraph_format.alignment = WD_ALIGN_PARAGRAPH.RIGHT
+        document.styles["Caption"].paragraph_format.keep_with_next = True
+
+        page = document.sections[0]
+        page.page_width, page.page_height = PAPER[settings.paper]
+        page.left_margin, page.right_margin, page.top_margin, page.bottom_margin = Mm(22), Mm(20), Mm(24), Mm(20)
+        running = " · ".join(filter(None, ["DRAFT" * settings.draft, settings.document_number, results.study.title]))
+        page.header.paragraphs[0].text = printable(running)
+        footer = page.footer.paragraphs[0]
+        footer.alignment = WD_ALIGN_PARAGRAPH.RIGHT
+        for words, field in (("Page ", "PAGE"), (" of ", "NUMPAGES")):
+            footer.add_run(words)
+            footer._p.append(_element("fldSimple", footer.add_run("1")._r, instr=field))
+
+        properties = document.core_properties
+        properties.title, properties.author = (
+            printable(results.study.title)[:255],
+            printable(", ".join(settings.authors))[:255],
+        )
+        properties.last_modified_by = properties.comments = ""
+        properties.created = properties.modified = datetime.datetime.combine(results.provenance.date, datetime.time())
+        package = document.part.package
+        for name in [name for name, link in package.rels.items() if link.reltype.endswith("/thumbnail")]:
+            del package.rels[name]
+
+    def block(self, element: Any, style: str | None = None) -> None:
+        classes = element.get("class", "").split()
+        if element.tag == "table":
+            self._table(element)
+        elif element.tag == "img":
+            self._image(element)
+        elif element.tag in ("ul", "ol"):
+            for number, item in enumerate(element, start=1):
+                listed = "Contents" if "contents" in classes else "List Bullet" if element.tag == "ul" else None
+                if element.tag == "ol" and not listed:
+                    # As text, because Word would carry one list's numbers on into the next.
+                    first = item[0] if len(item) and item[0].tag == "p" else item
+                    first.text = f"{number}. {first.text or ''}"
+                self.block(item, listed)
+        elif any(child.tag in BLOCKS for child in element):
+            if (element.text or "").strip():
+                self.document.add_paragraph(element.text.strip(), style)
+            before = len(self.document.element.body)
+            for child in element.iterchildren("*"):
+                self.block(child, style)
+            if element.tag == "nav":
+                self.document.add_page_break()
+                Paragraph(
+                    self.document.element.body[before - 1], self.document
+                ).paragraph_format.page_break_before = True
+        elif element.text_content().strip():
+            own = "Note" if "note" in classes else PARAGRAPH_STYLES.get(element.tag, "Normal")
+            self._fill(self.document.add_paragraph(style=style or own), element)
+
+    def _bookmark(self, anchor: str) -> str:
+        return f"_Ref{self.bookmarks.setdefault(anchor, len(self.bookmarks) + 1)}"
+
+    def _fill(self, paragraph: Paragraph, element: Any, *, bold: bool = False) -> None:
+        if anchor := element.get("id"):
+            name = self._bookmark(anchor)
+            paragraph._p.extend(
+                [
+                    _element("bookmarkStart", id=self.bookmarks[anchor], name=name),
+                    _element("bookmarkEnd", id=self.bookmarks[anchor]),
+                ]
+            )
+        runs = self._runs(paragraph, element, {"bold": True} if bold else {})
+        if runs:
+            runs[0].text = runs[0].text.lstrip(" ")
+            runs[-1].text = runs[-1].text.rstrip(" ")
+
+    def _runs(self, paragraph: Paragraph, element: Any, marks: dict[str, bool]) -> list[Any]:
+        marks = marks | {"strong": {"bold": True}, "em": {"italic": True}, "sub": {"subscript": True}}.get(
+            element.tag, {}
+        )
+        runs = []
+
+        def add(words: str | None) -> None:
+            if words:
+                runs.append(paragraph.add_run(re.sub(r"[ \t\r\n]+", " ", words)))
+                for mark in marks:
+                    setattr(runs[-1].font, mark, True)
+
+        add(element.text)
+        for child in element:
+            runs += self._runs(paragraph, child, marks) if isinstance(child.tag, str) else []
+            add(child.tail)
+        address = element.get("href", "")
+        if address.startswith("#"):
+            paragraph._p.append(_element("hyperlink", *(run._r for run in runs), anchor=self._bookmark(address[1:])))
+        elif address and address != element.text_content():
+            add(f" ({address})")
+        return runs
+
+    def _image(self, element: Any) -> None:
+        source, paragraph = element.get("src"), self.document.add_paragraph()
+        if source.startswith("data:image/png;base64,"):
+            shape = paragraph.add_run().add_picture(
+                io.BytesIO(base64.b64decode(source.partition(",")[2])), height=Mm(12)
+            )
+        elif element.getparent().get("class") == "picture":
+            shape = paragraph.add_run().add_picture(io.BytesIO(self.picture(source)), width=Inches(WIDTH))
+        else:
+            paragraph.add_run(element.get("alt", ""))
+            return
+        shape._inline.docPr.set("descr", element.get("alt", ""))
+        paragraph.paragraph_format.keep_with_next = True
+
+    def _widths(self, rows: list[Any], columns: int) -> list[float]:
+        """Every column gets its longest unbreakable piece, and those that wrap share what is left."""
+        least, most = [0.2] * columns, [0.2] * columns
+        for row in rows:
+            index = 0
+            for cell in row:
+                words, span = " ".join(cell.text_content().split(" ")).strip(), int(cell.get("colspan", 1))
+                whole = cell.tag == "td" and cell.get("class") in ("number", "interval", "word")
+                if span == 1:
+                    pieces = [words] if whole else words.split() or [""]
+                    least[index] = max(least[index], min(2.0, 0.135 * max(map(self.fonts.width, pieces)) + 0.12))
+                    most[index] = max(
+                        most[index],
+                        least[index],
+                        0.135 * self.fonts.width(words) + 0.12 if row.getparent().tag != "thead" else 0,
+                    )
+                index += span
+        wanted = [high - low for low, high in zip(least, most, strict=True)]
+        share = min(1.0, max(0.0, WIDTH - sum(least)) / (sum(wanted) or 1))
+        widths = [low + share * more for low, more in zip(least, wanted, strict=True)]
+        return [width * WIDTH / sum(widths) for width in widths]
+
+    def _table(self, element: Any) -> None:
+        for caption in element.iterchildren("caption"):
+            self.block(caption)
+        rows = element.xpath(".//tr")
+        columns = max(sum(int(cell.get("colspan", 1)) for cell in row) for row in rows)
+        widths, table = self._widths(rows, columns), self.document.add_table(0, columns)
+        table.autofit = False
+        for column, width in zip(table.columns, widths, strict=True):
+            column.width = Inches(width)
+        margins = _element("tblCellMar", *(_element(side, w=60, type="dxa") for side in ("left", "right")))
+        table._tbl.tblPr.find(qn("w:tblLayout")).addprevious(
+            _element("tblBorders", _rule("top", 8), _rule("bottom", 8))
+        )
+        table._tbl.tblPr.find(qn("w:tblLayout")).addnext(margins)
+        styles = {name: self.document.styles[name].style_id for name in ("Table Text", "Table Number")}
+        for row in rows:
+            header, index = row.getparent().tag == "thead", 0
+            table._tbl.append(
+                line := _element("tr", _element("trPr", _element("cantSplit"), *[_element("tblHeader")] * header))
+            )
+            for cell in row:
+                span, kind = int(cell.get("colspan", 1)), cell.get("class")
+                properties = _element(
+                    "tcPr",
+                    _element("tcW", w=round(1440 * sum(widths[index : index + span])), type="dxa"),
+                    _element("gridSpan", val=span),
+                )
+                if kind == "spanner" or (header and row.getnext() is None) or kind == "sign":
+                    properties.append(_element("tcBorders", _rule("bottom", 4)))
+                properties.extend([_element("vAlign", val="bottom")] * header)
+                line.append(_element("tc", properties, text := _element("p")))
+                text.style = styles["Table Number" if kind in ("number", "interval", "vector") else "Table Text"]
+                paragraph = Paragraph(text, table)
+                heading = header or cell.get("scope") == "rowgroup"
+                if heading:
+                    paragraph.paragraph_format.keep_with_next = True
+                if kind == "spanner":
+                    paragraph.alignment = WD_ALIGN_PARAGRAPH.CENTER
+                if kind == "sign":
+                    paragraph.paragraph_format.space_before = Pt(20)
+                self._fill(paragraph, cell, bold=header)
+                index += span
+        if element.getparent().getnext() is None or "note" not in element.getparent().getnext().get("class", ""):
+            self.document.add_paragraph(style="Table Text")
+
+
+def to_word(page: str, picture: Callable[[str], bytes], results: Results, fonts: Fonts) -> bytes:
+    """`picture` gives the PNG for a figure's `src`."""
+    writer = _Writer(picture, results, fonts)
+    writer.block(lxml.html.fromstring(page).body)
+    writer.document.save(stamped := io.BytesIO())
+    # Packed again without the time of day, so that the same results give the same bytes.
+    with zipfile.ZipFile(stamped) as source, zipfile.ZipFile(plain := io.BytesIO(), "w") as target:
+        for name in source.namelist():
+            target.writestr(zipfile.ZipInfo(name), source.read(name), zipfile.ZIP_DEFLATED)
+    return plain.getvalue()
