@@ -13,7 +13,7 @@ from typing import Any, Literal, get_args
 import pandas as pd
 
 from calreport import limits, outputs
-from calreport.analysis.bootstrap import Progress, Refit
+from calreport.analysis.bootstrap import Refit
 from calreport.analysis.run import analyse_cohort
 from calreport.errors import InputError, suggestion
 from calreport.inputs import lock, study_file

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from calreport import findings as limit
 from calreport import formatting as fmt
-from calreport.analysis.cells import WEIGHTS_UNBOUNDED
+from calreport.analysis.cells import NOT_FOLLOWED, WEIGHTS_UNBOUNDED
 from calreport.analysis.evidence import Evidence, Rule
 from calreport.results import Finding, Key
 
@@ -74,14 +74,16 @@ def _risk_sets(evidence: Evidence) -> Iterator[Finding]:
         passing = [state for state in target.states if state not in target.absorbing]
         if (observed := evidence.full.get(key.of(passing[0]), "observed")).estimate is None:
             code = "extreme-weights" if observed.note == WEIGHTS_UNBOUNDED else "horizon-beyond-follow-up"
-            yield evidence.finding(code, key, f"no estimate, because {observed.note}")
+            yield evidence.finding(
+                code, key, "no gap can be estimated" + f", because {observed.note}" * (observed.note != NOT_FOLLOWED)
+            )
             continue
         expected = evidence.value(key, "n") * sum(evidence.value(key.of(state), "observed") for state in passing)
         followed = evidence.value(key, "at_risk")
         if evidence.value(key, "censored") and followed < max(limit.SPARSE_COUNT, limit.SPARSE_SHARE * expected):
             count = evidence.shown.value(key, "at_risk")
             who = "few" if count is None else fmt.plural(count, "subject")
-            yield evidence.finding("sparse-risk-set", key, f"{who} still followed and at risk at the horizon")
+            yield evidence.finding("sparse-risk-set", key, f"{who} at risk at the horizon")
         for state in passing:
             if evidence.value(key.of(state), "stranded"):
                 amount = evidence.shown.value(key.of(state), "stranded")

@@ -32,7 +32,7 @@ class Curve:
 
 
 def knots_for(events: int) -> int:
-    return 3 if events < 100 else 4 if events < 1000 else 5
+    return 3 if events < 200 else 4 if events < 1000 else 5
 
 
 def calibration_curve(bins: Bins, knots: int, critical: float, confidence: float, seed: int) -> Curve:

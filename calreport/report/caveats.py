@@ -23,6 +23,7 @@ SAME_FOR_ALL_MODELS = {
 @dataclass(frozen=True)
 class Caveat:
     entry: Entry
+    title: str
     severity: Severity
     lines: list[str]
     #: The first place alone, for page one.
@@ -57,6 +58,7 @@ def caveats(reader: Reader) -> list[Caveat]:
         entries.append(
             Caveat(
                 CATALOGUE[code],
+                _title(findings),
                 findings[0].severity,
                 lines[:MAX_LINES],
                 single[0] + others,
@@ -64,6 +66,14 @@ def caveats(reader: Reader) -> list[Caveat]:
             )
         )
     return entries
+
+
+def _title(findings: list[Finding]) -> str:
+    """A title must not sound true of the whole cohort where it is true only of groups."""
+    title, groups = CATALOGUE[findings[0].code].title, {(each.grouping, each.group) for each in findings}
+    if findings[0].code in ("subgroup-miscalibration", "unstable-grouping") or not all(group for _, group in groups):
+        return title
+    return f"In {'one group' if len(groups) == 1 else 'some groups'}, {title[0].lower()}{title[1:]}"
 
 
 def _single(reader: Reader, finding: Finding) -> str:

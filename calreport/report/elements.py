@@ -1,13 +1,16 @@
 """The one table model and the one figure model that every format is drawn from."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Literal
 
 if TYPE_CHECKING:
     from calreport.report.figures.canvas import Canvas, Style
 
 FIGURE_SPACE = "\u2007"
+LONG_WORD = 16
+#: About as wide as the brackets, points and "to" of an interval.
+BLANK_INTERVAL = FIGURE_SPACE * 5
 
 
 @dataclass(frozen=True)
@@ -46,18 +49,38 @@ class Table:
             spans.append((column.spanner, spans.pop()[1] + 1 if joins else 1))
         return spans if any(name for name, _ in spans) else []
 
-    def aligned(self) -> list[Block]:
-        """With upper limits padded, so that the decimals of both limits line up in a column set flush right."""
-        blocks = [
-            Block(each.heading, [list(row) for row in each.rows], each.detail) for each in self.blocks if each.rows
-        ]
-        for index in (index for index, column in enumerate(self.columns) if column.kind == "interval"):
-            rows = [row for block in blocks for row in block.rows if " to " in row[index]]
-            width = max((len(row[index].split(" to ")[1]) for row in rows), default=0)
-            for row in rows:
-                lower, upper = row[index].split(" to ")
-                row[index] = f"{lower} to {upper.rjust(width, FIGURE_SPACE)}"
-        return blocks
+    @property
+    def has_long_words(self) -> bool:
+        """Whether words must be broken to fit the page. Allowing that everywhere would make the PDF slow to set."""
+        rows = [[each.label for each in self.columns], *(row for block in self.blocks for row in block.rows)]
+        rows += [[each.spanner or "" for each in self.columns], [block.heading or "" for block in self.blocks]]
+        return any(len(word) > LONG_WORD for row in rows for cell in row for word in cell.split())
+
+    def for_reading(self) -> "Table":
+        """With each estimate and its interval in one cell, padded so that the decimals line up when set flush right."""
+        blocks = [replace(each, rows=[list(row) for row in each.rows]) for each in self.blocks if each.rows]
+        rows, columns = [row for block in blocks for row in block.rows], list(self.columns)
+        for index in reversed(range(1, len(columns))):
+            first, second = columns[index - 1], columns[index]
+            if second.kind != "interval":
+                continue
+            if first.kind == "number" and first.spanner and first.spanner == second.spanner:
+                widest = max((len(row[index]) for row in rows), default=0)
+                for row in rows:
+                    interval = row.pop(index)
+                    # A word such as "hidden" has no decimals to line up.
+                    blank = "" if row[index - 1][-1:].isalpha() else BLANK_INTERVAL + FIGURE_SPACE * (widest - 6)
+                    row[index - 1] += f" ({interval}){FIGURE_SPACE * (widest - len(interval))}" if interval else blank
+                columns[index - 1 : index + 1] = [
+                    Column(f"{first.spanner} ({second.label})".replace(" CI", "\u00a0CI"))
+                ]
+            else:
+                filled = [row for row in rows if row[index]]
+                widest = max((len(row[index].partition(" to ")[2]) for row in filled), default=0)
+                for row in filled:
+                    lower, _, upper = row[index].partition(" to ")
+                    row[index] = f"{lower} to {upper.rjust(widest, FIGURE_SPACE)}"
+        return replace(self, columns=columns, blocks=blocks)
 
     def flat(self) -> Iterator[list[str]]:
         """For CSV: one header row, and each block's heading in a column of its own."""
@@ -82,8 +105,8 @@ def text(label: str) -> Column:
     return Column(label, "text")
 
 
-def estimate(label: str, level: str, first: str = "Estimate") -> list[Column]:
-    return [Column(first, "number", label), Column(f"{level} CI", "interval", label)]
+def estimate(label: str, level: str) -> list[Column]:
+    return [Column("Estimate", "number", label), Column(f"{level} CI", "interval", label)]
 
 
 def in_parts(items: Sequence, most: int) -> Iterable[tuple[str, Sequence]]:

@@ -73,7 +73,9 @@ class Fonts:
             # A family without a bold face lends its regular one, which spares a warning for each bold label.
             lacks_bold = not any(each.family == face.family and each.weight == BOLD for each in self.faces)
             for weight in {face.weight, BOLD} if lacks_bold else {face.weight}:
-                entry = font_manager.FontEntry(str(face.path), face.family, face.style, weight=weight, size="scalable")
+                entry = font_manager.FontEntry(
+                    str(face.path), name=face.family, style=face.style, weight=weight, size="scalable"
+                )
                 if entry not in font_manager.fontManager.ttflist:
                     font_manager.fontManager.ttflist.append(entry)
 

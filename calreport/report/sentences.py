@@ -7,6 +7,7 @@ from calreport.report.view import Reader, View
 from calreport.results import Estimate, Key
 from calreport.units import DAYS_PER, unit_key
 
+MAX_PLACES = 10
 DESIGNS = {
     "external": "an external validation, in subjects from another source than the model was developed on",
     "temporal": "a temporal validation, in subjects from another period than the model was developed on",
@@ -137,10 +138,12 @@ def result(view: View, destination: str) -> str:
     return " ".join(filter(None, [means, compatible(reader, gap), judged(reader, gap)]))
 
 
-def place(reader: Reader, key: Key) -> str:
+def place(reader: Reader, key: Key, *, with_view: bool = True) -> str:
     view = reader.view_of(key)
     group = f" in “{key.grouping}: {key.group}”" if key.group else ""
-    return f"“{view.outcome(key.destination or '')}”{group}" + (f" ({view.label})" if len(reader.views) > 1 else "")
+    return f"“{view.outcome(key.destination or '')}”{group}" + (
+        f" ({view.label})" if with_view and view.heading else ""
+    )
 
 
 def _verb(count: int, singular: str, plural: str) -> str:
@@ -210,20 +213,20 @@ def subgroups(reader: Reader, view: View | None = None) -> str:
     parts = [
         f"Of {fmt.plural(len(gaps), 'subgroup gap')}, {_verb(len(clear), 'has', 'have')} an interval that excludes zero"
     ]
-    parts[0] += (
-        f"; with a faultless model, about {fmt.count(chance)} would by chance." if clear and chance >= 0.5 else "."
-    )
+    parts[0] += f" (chance alone would give about {fmt.count(chance)} on average)." if clear and chance >= 0.5 else "."
     if any(gap.verdict for gap in gaps):
-        verdicts = _verdicts(reader, gaps)
-        parts.append(f"{verdicts[0].upper()}{verdicts[1:]}.")
-    parts.append(_unavailable(every))
-    if view and clear:
-        largest = max(clear, key=lambda gap: min(abs(gap.lower or 0), abs(gap.upper or 0)))
-        label = f"“{view.outcome(largest.destination or '')}” in “{largest.grouping}: {largest.group}”"
+        parts.append(f"In all, {_verdicts(reader, gaps)}{'; ' + _unavailable(every) if _unavailable(every) else '.'}")
+    elif _unavailable(every):
+        parts[0] = f"{parts[0][:-1]}; {_unavailable(every)}"
+    # Page one names a group only where that is more than the largest of many chance results.
+    named = clear if view else [gap for gap in clear if gap.verdict == "outside-margin"]
+    if named:
+        largest = max(named, key=lambda gap: min(abs(gap.lower or 0), abs(gap.upper or 0)))
+        label = place(reader, largest.key, with_view=view is None)
         parts.append(
             f"The interval farthest from zero is for {label}: {_errs(reader, largest)}. {compatible(reader, largest)}"
         )
-    return " ".join(filter(None, parts))
+    return " ".join(parts)
 
 
 def contrasts(view: View) -> str:
@@ -266,43 +269,57 @@ def coherence(view: View) -> str:
     return f"{scope} They all do, to within rounding."
 
 
-def groups_without_curves(view: View) -> list[str]:
-    reasons: dict[str, dict[str, list[str]]] = {}
-    for row in view.rows("ici"):
-        if row.group is not None and view.reader.series("curve", row.key) is None:
-            groups = reasons.setdefault(row.note or "", {}).setdefault(view.outcome(row.destination or ""), [])
-            groups.append(f"{row.grouping}: {row.group}")
-    total = sum(len(each.groups) for each in view.groupings)
-    return [
-        f"No curve ({reason}): "
-        + "; ".join(
-            f"“{name}” in {'any group' if len(groups) == total else _some(groups)}"
-            for name, groups in by_outcome.items()
-        )
-        + "."
-        for reason, by_outcome in reasons.items()
+def groups_without_curves(view: View) -> str:
+    """Why a group has no curve, with each group named once."""
+    absent = [
+        row
+        for row in view.rows("ici")
+        if row.group and row.destination in view.distinct and not view.reader.series("curve", row.key)
     ]
+    per_outcome, groups = Counter(row.destination for row in absent), sum(len(each.groups) for each in view.groupings)
+    nowhere = [name for name in view.distinct if per_outcome[name] == groups]
+    sentences = []
+    for reason in dict.fromkeys(row.note for row in absent):
+        own = [row for row in absent if row.note == reason]
+        outcomes: dict[str, list[str]] = {}
+        for row in own:
+            outcomes.setdefault(f"“{row.grouping}: {row.group}”", []).append(row.destination or "")
+        common = [name for name in nowhere if sum(row.destination == name for row in own) > groups / 2]
+        places = [
+            f"for {_quoted(view, common)} in {'any group' if all(per_outcome[name] == sum(row.destination == name for row in own) for name in common) else 'the other groups'}"
+        ] * bool(common)
+        for group, names in outcomes.items():
+            if rest := [name for name in names if name not in common]:
+                places.append(
+                    f"in {group}" if len(names) == len(view.distinct) else f"for {_quoted(view, rest)} in {group}"
+                )
+        shown = places[:MAX_PLACES] + [f"in {len(places) - MAX_PLACES:,} more places"] * (len(places) > MAX_PLACES)
+        sentences.append((bool(common), f"No curve is drawn {'; '.join(shown)}. The reason: {reason}."))
+    return " ".join(text for _, text in sorted(sentences, key=lambda each: each[0]))
 
 
-def _some(groups: list[str], most: int = 8) -> str:
-    shown = [f"“{group}”" for group in groups[:most]]
-    return fmt.listing(shown + [f"{len(groups) - most:,} more groups"] * (len(groups) > most))
+def _quoted(view: View, destinations: list[str]) -> str:
+    return fmt.listing([f"“{view.outcome(name)}”" for name in destinations])
 
 
-def slope(view: View, destination: str) -> str:
-    row = view.reader.table.get(view.key.of(destination), "slope")
-    if row.estimate is None or row.lower is None or row.upper is None:
-        return ""
-    value = f"{fmt.decimal(row.estimate)} ({fmt.decimal(row.lower)} to {fmt.decimal(row.upper)})"
-    if row.upper < 0:
-        meaning = "so higher predictions go with lower risk"
-    elif row.upper < 1:
-        meaning = "so the predictions vary more than the risks do"
-    elif row.lower > 1:
-        meaning = "so the predictions vary less than the risks do"
-    else:
-        meaning = "which allows predictions that vary either too much or too little"
-    return f"For “{view.outcome(destination)}” the slope is {value}, {meaning}."
+def slopes(view: View) -> str:
+    meanings: dict[str, list[str]] = {}
+    for name in view.distinct:
+        row = view.reader.table.get(view.key.of(name), "slope")
+        if row.lower is None or row.upper is None:
+            continue
+        if row.upper < 0:
+            meaning = "lies below 0, so higher predictions go with lower risk"
+        elif row.upper < 1:
+            meaning = "lies below 1, so the predictions vary more than the risks do"
+        elif row.lower > 1:
+            meaning = "lies above 1, so the predictions vary less than the risks do"
+        else:
+            meaning = "includes 1, and allows predictions that vary either too much or too little"
+        meanings.setdefault(meaning, []).append(name)
+    return " ".join(
+        f"For {_quoted(view, names)}, the slope’s interval {meaning}." for meaning, names in meanings.items()
+    )
 
 
 def uncertainty(reader: Reader) -> str:

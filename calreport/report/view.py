@@ -141,7 +141,11 @@ class View:
 
     @property
     def label(self) -> str:
-        return f"{self.spec.name}, {self.model}" if self.reader.several_models else self.spec.name
+        return f"{self.spec.name}, {self.model_name}" if self.reader.several_models else self.spec.name
+
+    @property
+    def model_name(self) -> str:
+        return self.model if "model" in self.model.casefold() else f"model {self.model}"
 
     @property
     def heading(self) -> str | None:
@@ -157,6 +161,22 @@ class View:
     @property
     def destinations(self) -> list[str]:
         return self.spec.destinations(self.model)
+
+    @property
+    def mirrors(self) -> dict[str, str]:
+        """The sets that are one minus a single state, in prediction as in outcome, each with that state."""
+        table, mirrors = self.reader.table, {}
+        coherent = table.value(self.key, "incoherent") == 0
+        for name, members in self.spec.sets.items():
+            rest = [state for state in self.info.states if state not in members]
+            if coherent and len(rest) == 1 and {*members, *rest} <= set(self.spec.predictions[self.model]):
+                mirrors[name] = rest[0]
+        return {name: state for name, state in mirrors.items() if name not in self.spec.predictions[self.model]}
+
+    @property
+    def distinct(self) -> list[str]:
+        """The destinations for secondary tables and figures, which need not show a result and its mirror image."""
+        return [name for name in self.destinations if name not in self.mirrors]
 
     @property
     def groupings(self) -> list[GroupingInfo]:

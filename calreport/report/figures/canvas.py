@@ -120,9 +120,11 @@ class Canvas:
         self.figure.add_artist(Line2D(x, y, **({"color": GREY, "linewidth": 0.6} | style)))
 
     def legend(self, top: float, entries: Sequence[tuple[str, dict[str, Any]]], left: float = 0.5) -> None:
-        for (x, y), (label, style) in zip(
-            legend_layout(self.style, [label for label, _ in entries], left)[0], entries, strict=True
-        ):
+        places = legend_layout(self.style, [label for label, _ in entries], left)[0]
+        # A legend of one row is centred.
+        spare = WIDTH - places[-1][0] - 0.36 - self.style.measure(entries[-1][0]) if places[-1][1] == 0 else 0.0
+        places = [(x + max(0.0, spare) / 2, y) for x, y in places]
+        for (x, y), (label, style) in zip(places, entries, strict=True):
             self.line([x, x + 0.15, x + 0.3], [top + y + LINE / 2] * 3, markevery=[1], **style)
             wrapped = self.style.wrap(label, WIDTH - left - 0.4)
             self.text(x + 0.36, top + y + height_of(wrapped) / 2, wrapped)
@@ -214,12 +216,12 @@ def grid(
     aspect: float = 1.0,
     below: float = 0.0,
     footer: float = 0.0,
-    columns: int | None = None,
+    widest: float = 2.6,
 ) -> tuple[Canvas, list[tuple[float, float, float, float]]]:
     """Titled boxes for panels, in rows. `below` is room under each panel, and `footer` room under them all."""
-    columns = columns or (len(titles) if len(titles) <= 4 else 3)
+    columns = len(titles) if len(titles) <= 4 else 3
     margin, gutter = 0.22, 0.42
-    width = min(2.7, (WIDTH - margin - 0.1) / columns - gutter)
+    width = min(widest, (WIDTH - margin - 0.1) / columns - gutter)
     start = (WIDTH - 0.1 - margin - columns * (width + gutter)) / 2 + margin + gutter
     wrapped = [style.wrap(title, width + 0.08) for title in titles]
     boxes, top = [], 0.0

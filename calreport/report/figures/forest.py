@@ -43,31 +43,38 @@ def _pages(rows: list[_Row]) -> list[tuple[str, Sequence[_Row]]]:
     return list(in_parts(rows, max(1, MAX_LINES * len(rows) // lines)))
 
 
-def subgroups(view: View, *, contrasts: bool = True, outcomes: Sequence[str] | None = None) -> list[Figure]:
-    reader, figures = view.reader, []
-    rows = [_Row(EVERYBODY, view.key), *(_Row(label, key) for label, key in list(view.groups())[1:])]
-    pairs = view.rows("contrast", destination=view.destinations[0]) if contrasts else []
-    if pairs:
-        rows += [_Row("Contrasts"), *(_Row(f"{row.grouping}: {row.group} less {row.versus}", row.key) for row in pairs)]
-    caption = view.titled("Gaps by subgroup, and their contrasts" if pairs else "Gaps by subgroup")
+def _by_outcome(view: View, name: str, caption: str, note: str, rows: list[_Row]) -> list[Figure]:
+    def figure(index: int, page: Sequence[_Row], names: Sequence[str]) -> Figure:
+        panels = [(view.outcome(each), each) for each in names]
+        part = f" (part {index + 1} of {len(parts)})" if len(parts) > 1 else ""
+        alt = f"Forest plot. {caption}, for {fmt.listing([title for title, _ in panels])}, with their intervals."
+        return Figure(
+            f"{name}-{view.number}-{index}",
+            view.titled(caption) + part,
+            note,
+            alt,
+            lambda style: _draw(style, view.reader, page, panels),
+        )
+
+    parts = [(page, names) for _, names in in_parts(view.destinations, PANELS) for _, page in _pages(rows)]
+    return [figure(index, *each) for index, each in enumerate(parts)]
+
+
+def subgroups(view: View) -> list[Figure]:
+    reader = view.reader
     note = f"{reader.gap_note} Bars are {reader.level} intervals; an arrow marks one that runs off the scale."
     note += " The margin is shaded." * bool(reader.settings.margin)
-    note += " For contrasts (squares), the thin bar is the simultaneous interval." * bool(pairs)
-    parts = [(page, names) for _, names in in_parts(outcomes or view.destinations, PANELS) for _, page in _pages(rows)]
-    for index, (page, names) in enumerate(parts):
-        panels = [(view.outcome(name), name) for name in names]
-        part = f" (part {index + 1} of {len(parts)})" if len(parts) > 1 else ""
-        alt = f"Forest plot of gaps by subgroup for {fmt.listing([title for title, _ in panels])}, with {reader.level} intervals."
-        figures.append(
-            Figure(
-                f"forest-{view.number}-{index}",
-                caption + part,
-                note,
-                alt,
-                lambda style, page=page, panels=panels: _draw(style, reader, page, panels),
-            )
-        )  # type: ignore[misc]
-    return figures
+    return _by_outcome(view, "forest", "Gaps by subgroup", note, [_Row(*each) for each in view.groups()])
+
+
+def contrasts(view: View) -> list[Figure]:
+    reader, pairs = view.reader, view.rows("contrast", destination=view.destinations[0])
+    note = (
+        f"Each contrast is the first group’s gap less the second’s, where a gap is {reader.sign}. Thick bars are pointwise "
+        f"{reader.level} intervals, and thin bars simultaneous ones; an arrow marks one that runs off the scale."
+    )
+    rows = [_Row(f"{row.grouping}: {row.group} vs {row.versus}", row.key) for row in pairs]
+    return _by_outcome(view, "contrasts", "Contrasts between groups’ gaps", note, rows) if rows else []
 
 
 def overall(reader: Reader) -> list[Figure]:
@@ -121,10 +128,11 @@ def _draw(style: Style, reader: Reader, rows: Sequence[_Row], panels: Sequence[t
         panel.title(title)
         _marks(panel, reader, found, edges)
         panel.x_axis(signed=True)
-    left, right = (f"{fmt.direction(side, reader.results.gap_sign)}predicts" for side in (-1, 1))
-    canvas.text(
-        (stub + WIDTH) / 2, edges[-1] + 0.36, f"← model {left}  ·  {reader.sign}, points  ·  model {right} →", "center"
-    )
+    left, right = (fmt.direction(side, reader.results.gap_sign) for side in (-1, 1))
+    axis = f"← {left}predicts  ·  {reader.sign}, points  ·  {right}predicts →"
+    if rows[0].statistic == "contrast":
+        axis = f"Difference in {reader.sign}, points"
+    canvas.text((stub + WIDTH) / 2, edges[-1] + 0.36, axis, "center")
     return canvas
 
 

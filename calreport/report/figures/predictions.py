@@ -1,6 +1,7 @@
 """Figures over the scale of predicted risk: histograms, predicted against observed, and calibration curves."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -20,7 +21,7 @@ from calreport.report.figures.canvas import (
 )
 from calreport.report.house_style import tint
 from calreport.report.view import Reader, View
-from calreport.results import GroupingInfo, Series
+from calreport.results import Series
 
 PANELS = 6
 PREDICTED, OBSERVED = "Predicted probability, %", "Observed, %"
@@ -46,7 +47,7 @@ def _figures(
 
 
 def _with(view: View, *kinds: str) -> list[str]:
-    return [name for name in view.destinations if any(view.reader.series(kind, view.key.of(name)) for kind in kinds)]
+    return [name for name in view.distinct if any(view.reader.series(kind, view.key.of(name)) for kind in kinds)]
 
 
 def _bars(series: Series) -> tuple[np.ndarray, np.ndarray]:
@@ -114,7 +115,7 @@ def agreement(view: View) -> list[Figure]:
 
     def draw(style: Style, view: View, outcomes: Sequence[str]) -> Canvas:
         canvas, boxes = grid(
-            style, [view.outcome(each) for each in outcomes], "Mean predicted probability, %", OBSERVED
+            style, [view.outcome(each) for each in outcomes], "Mean predicted probability, %", OBSERVED, widest=2.0
         )
         for name, box in zip(outcomes, boxes, strict=True):
             rows = [row for row in view.rows("observed", destination=name) if row.estimate is not None]
@@ -150,7 +151,7 @@ def agreement(view: View) -> list[Figure]:
 
     marks = "The diamond is the whole cohort" + (", and each circle a subgroup" if view.groupings else "")
     note = f"{marks}. Bars are {reader.level} intervals, cut off at the panel’s edge. Above the diagonal, the model underpredicts."
-    shown = [name for name in view.destinations if reader.table.value(view.key.of(name), "gap") is not None]
+    shown = [name for name in view.distinct if reader.table.value(view.key.of(name), "gap") is not None]
     return _figures(
         view,
         "agreement",
@@ -213,94 +214,57 @@ def curves(view: View) -> list[Figure]:
 
 
 def group_curves(view: View) -> list[Figure]:
-    """A row of panels for each grouping, or for each six of its groups."""
-    reader, figures = view.reader, []
-
-    def drawn(grouping: GroupingInfo, group: str, name: str) -> Series | None:
-        return reader.series("curve", view.key.of(name).within(grouping.name, group))
-
-    outcomes = [
-        name
-        for name in view.destinations
-        if any(drawn(each, group, name) for each in view.groupings for group in each.groups)
-    ]
-    bands = [
-        (grouping, groups)
-        for grouping in view.groupings
-        for _, groups in in_parts(
-            [group for group in grouping.groups if any(drawn(grouping, group, name) for name in outcomes)],
-            GROUPS_PER_PANEL,
-        )
-    ]
-
-    def draw(style: Style, own: Sequence[tuple[GroupingInfo, Sequence[str]]], names: Sequence[str]) -> Canvas:
-        legends = [[f"{grouping.name}: {group}" for group in groups] for grouping, groups in own]
-        below = max(legend_layout(style, each)[1] for each in legends)
-        titles = [view.outcome(name) for _ in own for name in names]
-        canvas, boxes = grid(
-            style,
-            titles,
-            PREDICTED,
-            OBSERVED,
-            aspect=0.8 if len(names) > 2 else 0.6,
-            below=below + 0.05,
-            columns=len(names),
-        )
-        for row, (grouping, groups) in enumerate(own):
-            for name, box in zip(names, boxes[row * len(names) :], strict=False):
-                lines = {
-                    index: _percent_columns(series)
-                    for index, group in enumerate(groups)
-                    if (series := drawn(grouping, group, name))
-                }
-                if not lines:
-                    canvas.text(box[0], box[1] + 0.12, "No curve", color=GREY)
-                    continue
-                panel = _square(
-                    canvas, box, *(line[each] for line in lines.values() for each in ("predicted", "observed"))
-                )
-                for index, line in lines.items():
-                    panel.axes.fill_between(
-                        line["predicted"],
-                        line["lower"],
-                        line["upper"],
-                        facecolor=style.line(index)["color"],
-                        alpha=0.1,
-                        linewidth=0,
-                    )
-                    panel.axes.plot(line["predicted"], line["observed"], **style.line(index))
-                panel.x_axis()
-            box = boxes[row * len(names)]
-            canvas.legend(
-                box[1] + box[3] + 0.25, [(label, style.line(index)) for index, label in enumerate(legends[row])]
-            )
-        return canvas
-
-    parts = [
-        (own, names) for _, names in in_parts(outcomes, 4) for _, own in in_parts(bands, 4 if len(names) > 3 else 2)
-    ]
-    for index, (own, names) in enumerate(parts):
-        caption = view.titled("Calibration curves by subgroup") + (
-            f" (part {index + 1} of {len(parts)})" if len(parts) > 1 else ""
-        )
-        alt = f"Calibration curves by {fmt.listing(list(dict.fromkeys(grouping.name for grouping, _ in own)))}, for {fmt.listing([view.outcome(each) for each in names])}."
-        note = f"Shading is each curve’s pointwise {reader.level} band. Above the diagonal, the model underpredicts."
-        figures.append(
-            Figure(
-                f"group-curves-{view.number}-{index}",
-                caption,
-                note,
-                alt,
-                lambda style, own=own, names=names: draw(style, own, names),
-            )
-        )  # type: ignore[misc]
+    """A figure for each grouping, or for each six of its groups."""
+    figures: list[Figure] = []
+    for number, grouping in enumerate(view.groupings):
+        lines = {
+            (group, name): _percent_columns(series)
+            for group in grouping.groups
+            for name in view.distinct
+            if (series := view.reader.series("curve", view.key.of(name).within(grouping.name, group)))
+        }
+        for page, (_, groups) in enumerate(
+            in_parts(list(dict.fromkeys(group for group, _ in lines)), GROUPS_PER_PANEL)
+        ):
+            outcomes = [name for name in view.distinct if any((group, name) in lines for group in groups)]
+            caption = f"Calibration curves by {grouping.name}" + ", continued" * bool(page)
+            note = f"Shading is each curve’s pointwise {view.reader.level} band. Above the diagonal, the model underpredicts."
+            draw = partial(_draw_group_curves, groups, lines)
+            figures += _figures(view, f"group-curves-{number}-{page}", caption, note, caption, outcomes, draw)
     return figures
+
+
+def _draw_group_curves(
+    groups: Sequence[str],
+    lines: dict[tuple[str, str], dict[str, np.ndarray]],
+    style: Style,
+    view: View,
+    outcomes: Sequence[str],
+) -> Canvas:
+    footer, titles = legend_layout(style, groups)[1], [view.outcome(name) for name in outcomes]
+    canvas, boxes = grid(style, titles, PREDICTED, OBSERVED, aspect=0.8, footer=footer, widest=1.7)
+    for name, box in zip(outcomes, boxes, strict=True):
+        own = {index: lines[group, name] for index, group in enumerate(groups) if (group, name) in lines}
+        panel = _square(canvas, box, *(line[each] for line in own.values() for each in ("predicted", "observed")))
+        for index, line in own.items():
+            look = style.line(index)
+            panel.axes.fill_between(
+                line["predicted"], line["lower"], line["upper"], facecolor=look["color"], alpha=0.1, linewidth=0
+            )
+            panel.axes.plot(line["predicted"], line["observed"], **look)
+        panel.x_axis()
+    canvas.legend(canvas.height - footer, [(group, style.line(index)) for index, group in enumerate(groups)])
+    return canvas
 
 
 def decision_curves(target: View) -> list[Figure]:
     reader: Reader = target.reader
     views = [view for view in reader.views if view.spec is target.spec]
-    outcomes = list(dict.fromkeys(name for view in views for name in _with(view, "decision")))
+    outcomes = list(
+        dict.fromkeys(
+            name for view in views for name in view.destinations if reader.series("decision", view.key.of(name))
+        )
+    )
     marker = {"marker": "o", "markersize": 3} if reader.study.report.min_cell > 1 else {}
 
     def draw(style: Style, own: Sequence[str]) -> Canvas:
@@ -315,7 +279,7 @@ def decision_curves(target: View) -> list[Figure]:
             [target.outcome(each) for each in own],
             "Threshold, %",
             "Net benefit per 100",
-            aspect=0.75,
+            aspect=0.65,
             footer=footer,
         )
         for name, box in zip(own, boxes, strict=True):

@@ -14,9 +14,9 @@ def _gap_columns(reader: Reader) -> list[Column]:
     return [
         Column("Events"),
         Column("Predicted, %"),
-        *estimate("Observed, %", reader.level, ""),
-        *estimate("Gap, points", reader.level, ""),
-        *estimate("O/E", reader.level, ""),
+        *estimate("Observed, %", reader.level),
+        *estimate("Gap, points", reader.level),
+        *estimate("O/E", reader.level),
     ]
 
 
@@ -181,12 +181,12 @@ def group_counts(view: View) -> list[Table]:
 
 def subgroups(view: View) -> Table:
     reader, judged = view.reader, bool(view.reader.settings.margin)
-    short = {"within-margin": "within", "outside-margin": "outside", "inconclusive": "inconcl.", None: ""}
+    short = {"within-margin": "within", "outside-margin": "outside", "inconclusive": "inconclusive", None: ""}
     blocks = []
     for name in view.destinations:
         rows = []
         for label, key in list(view.groups())[1:]:
-            cells, gap = _gap_cells(reader, key.of(name))[1:], reader.table.get(key.of(name), "gap")
+            cells, gap = _gap_cells(reader, key.of(name))[1:-1], reader.table.get(key.of(name), "gap")
             rows.append([label, *cells, *[short[gap.verdict] + "*" * bool(gap.verdict and gap.note)] * judged])
         blocks.append(Block(view.outcome(name), rows))
     gaps = [gap for gap in view.rows("gap") if gap.group is not None]
@@ -196,7 +196,7 @@ def subgroups(view: View) -> Table:
     )
     if any(gap.verdict and gap.note for gap in gaps):
         note += " * Allowing for informative censoring would change the verdict."
-    columns = [text("Group"), *_gap_columns(reader)[1:], *[Column("Margin", "word")] * judged]
+    columns = [text("Group"), *_gap_columns(reader)[1:-2], Column("O/E"), *[Column("Margin", "word")] * judged]
     return Table(
         f"subgroups-{view.number}",
         view.titled("Calibration by subgroup"),
@@ -223,7 +223,7 @@ def contrasts(view: View) -> Table:
             ]
             rows.append(
                 [
-                    f"{row.grouping}: {row.group} less {row.versus}",
+                    f"{row.grouping}: {row.group} vs {row.versus}",
                     reader.gap(row.key, "contrast"),
                     *intervals,
                     *[test] * tested,

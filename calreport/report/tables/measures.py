@@ -72,7 +72,7 @@ def distances(reader: Reader) -> Table:
 
 def _accuracy_columns(reader: Reader) -> list[Column]:
     return [
-        column for label in ("AUC", "Brier score", "Scaled Brier score") for column in estimate(label, reader.level, "")
+        column for label in ("AUC", "Brier score", "Scaled Brier score") for column in estimate(label, reader.level)
     ]
 
 
@@ -100,7 +100,7 @@ def group_accuracy(view: View) -> Table:
     reader, groups = view.reader, list(view.groups())[1:]
     blocks = [
         Block(view.outcome(name), [[label, *_accuracy_cells(reader, key.of(name))] for label, key in groups])
-        for name in view.destinations
+        for name in view.distinct
     ]
     notes = reader.reasons(row for row in view.rows("auc") if row.group is not None)
     return Table(

@@ -24,7 +24,7 @@ def overall(reader: Reader) -> Table:
         return [view.outcome(key.destination or ""), *cells] if checks else None
 
     labels = ["Main estimate", *(CHECKS[each][0] for each in checks)]
-    columns = [text("Outcome"), *(column for label in labels for column in estimate(label, reader.level, "Gap"))]
+    columns = [text("Outcome"), *(column for label in labels for column in estimate(label, reader.level))]
     notes = [reader.gap_note, *reader.reasons(row for each in checks for row in reader.table.rows(each, grouping=None))]
     return Table("stability", "Overall gaps under the sensitivity checks", columns, reader.by_outcome(row), notes)
 
@@ -38,7 +38,7 @@ def groups(view: View) -> list[Table]:
         view,
         "group-stability",
         "Subgroup gaps under the sensitivity checks",
-        view.destinations,
+        view.distinct,
         3,
         lambda label: [Column(each, spanner=label) for each in ("Main", *(CHECKS[check][1] for check in checks))],
         lambda key: [reader.gap(key, each) for each in ("gap", *checks)],
@@ -49,7 +49,7 @@ def groups(view: View) -> list[Table]:
 def cut_shifts(view: View) -> list[Table]:
     reader, tables = view.reader, []
     shifts = [row for row in view.rows("n_shifted_cut") if not row.hidden]
-    for part, outcomes in in_parts(view.destinations if shifts else [], 3):
+    for part, outcomes in in_parts(view.distinct if shifts else [], 3):
         blocks = []
         for grouping, cut in dict.fromkeys((row.grouping, row.versus) for row in shifts):
             own, rows = [row for row in shifts if (row.grouping, row.versus) == (grouping, cut)], []
@@ -71,7 +71,7 @@ def cut_shifts(view: View) -> list[Table]:
         columns = [
             text("Band beside the cut"),
             Column("Subjects"),
-            *(column for name in outcomes for column in estimate(view.outcome(name), reader.level, "Gap")),
+            *(column for name in outcomes for column in estimate(view.outcome(name), reader.level)),
         ]
         note = f"A sensitivity check, not a search for the best cut. Each band’s other end stays as planned. {reader.gap_note}"
         tables.append(
