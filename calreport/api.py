@@ -6,6 +6,7 @@ import os
 import platform
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from importlib import metadata
 from pathlib import Path
 from typing import Any, Literal, get_args
@@ -139,10 +140,9 @@ def analyse(
     if refit and definition.analysis.interval != "bootstrap":
         raise InputError('refit runs in each bootstrap replicate, so it needs interval = "bootstrap" under [analysis].')
     cohort, sources, plan = read_inputs(study, data, keep_frame=bool(refit))
-    versions = {"calreport": __version__, "Python": platform.python_version()}
     provenance = Provenance(
         date=definition.report.date or today(),
-        versions=versions | {name: metadata.version(name) for name in LIBRARIES},
+        versions=versions(),
         inputs=sources.inputs,
         readings=sources.readings,
         plan=plan,
@@ -177,6 +177,12 @@ def read_inputs(
     if unused := [name for name in frames or () if public_name(name) not in read]:
         raise InputError(f'data: the study names no file "{unused[0]}". {suggestion(unused[0], read, "files")}')
     return cohort, sources, plan
+
+
+@cache
+def versions() -> dict[str, str]:
+    own = {"calreport": __version__, "Python": platform.python_version()}
+    return own | {name: metadata.version(name) for name in LIBRARIES}
 
 
 def today() -> datetime.date:

@@ -23,7 +23,7 @@ EXTREME_WEIGHT = 10
 FEW_CLUSTERS = 20
 WALD_EVENTS = 5
 #: The chance that a true model raises each finding that rests on a test, however many gaps the report holds.
-FALSE_ALARM = 0.01
+FALSE_ALARM = 0.02
 
 CLEARLY = (
     f"by more than chance would explain (at the {FALSE_ALARM:.0%} level, shared among all such checks in the report)"

@@ -39,9 +39,9 @@ def _design(evidence: Evidence) -> Iterator[Finding]:
 
 def _exclusions(evidence: Evidence) -> Iterator[Finding]:
     for full, shown in evidence.tallies:
-        if full.table == "accounting" and full.row.startswith("Excluded: "):
+        if full.table == "accounting" and full.row.startswith("Excluded for "):
             who = "some subjects" if shown.value is None else fmt.plural(shown.value, "subject")
-            detail = f"{who} left out with {full.row.removeprefix('Excluded: ')}"
+            detail = f"{who} left out with {full.row.removeprefix('Excluded for ')}"
             yield evidence.finding("excluded-subjects", Key(full.target), detail)
 
 

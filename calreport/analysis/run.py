@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from calreport.analysis import calibration_rules, data_rules, description, sensitivity
 from calreport.analysis.bootstrap import Progress, Refit, Replicates, run_bootstrap
@@ -29,6 +29,7 @@ from calreport.study import Study
 
 #: Cells are analysed two at a time from this size, where numpy does the work. More would cost too much memory.
 THREADS, SUBJECTS_FOR_THREADS = 2, 50_000
+LINEAR_ALGEBRA = ThreadpoolController()
 
 
 def analyse_cohort(
@@ -36,7 +37,7 @@ def analyse_cohort(
 ) -> Results:
     out = Recorder(study)
     # With one thread the linear algebra adds in one order, so the results are the same on any number of cores.
-    with threadpool_limits(1, user_api="blas"):
+    with LINEAR_ALGEBRA.limit(limits=1, user_api="blas"):
         bootstrap = {}
         if study.analysis.interval == "bootstrap":
             bootstrap = run_bootstrap(study.analysis, cohort, refit, progress)

@@ -22,8 +22,8 @@ from calreport.inputs.targets import Selection, TargetCohort, assemble, check_st
 from calreport.study import MISSING_GROUP, Intervals, Msdata, StateAtHorizon, Study, Wide
 
 NOT_SELECTED = "Not selected by the study's filter"
-NO_OUTCOME = "Excluded: no outcome"
-NO_SUBJECT = "Excluded: a history but no row in the data file"
+NO_OUTCOME = "Excluded for no outcome"
+NO_SUBJECT = "Excluded for a history but no row in the data file"
 MAX_GROUPS_FOR_ALL_PAIRS = 5
 
 

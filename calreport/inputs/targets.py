@@ -23,7 +23,7 @@ ABSENCES = {
     Absence.ENTERED_LATER: "Entered the study after the prediction time",
     Absence.NEVER_IN_ORIGIN: "Never seen in {origin}",
 }
-NO_PREDICTION = "Excluded: no prediction"
+NO_PREDICTION = "Excluded for no prediction"
 
 
 @dataclass(frozen=True)

@@ -39,7 +39,7 @@ class Pictures:
 
     @cached_property
     def _font_rules(self) -> bytes:
-        return self.style.fonts.css(self.characters, italic=False).encode()
+        return self.style.fonts.css(self.characters, for_figures=True).encode()
 
     def portable_svg(self, name: str) -> bytes:
         """With its own fonts, because a browser does not lend a page's fonts to a picture."""

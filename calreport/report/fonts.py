@@ -20,6 +20,7 @@ from calreport.report.house_style import read_asset
 from calreport.resources import TEMPLATES
 
 REGULAR, BOLD = 400, 600
+SHAPING_FEATURES = ["tnum", "ccmp", "init", "medi", "fina", "isol", "rlig"]
 logging.getLogger("fontTools").setLevel(logging.ERROR)
 
 
@@ -83,7 +84,7 @@ class Fonts:
     def word_name(self) -> str:
         """Word uses the reader's installed fonts, so without an institution's it gets one that nearly all have."""
         if self.faces[0] in _standard_faces():
-            return "Calibri"
+            return "Arial"
         with TTFont(self.faces[0].path, fontNumber=0) as font:
             return str(font["name"].getBestFamilyName())
 
@@ -103,8 +104,8 @@ class Fonts:
                 'Give a font that has these characters with the font option: font = "FILE.ttf" under [report].'
             )
 
-    def css(self, text: Iterable[str], *, italic: bool = True) -> str:
-        """@font-face rules that embed just the characters needed."""
+    def css(self, text: Iterable[str], *, for_figures: bool = False) -> str:
+        """@font-face rules that embed just the characters needed. Figures do without italics and kerning."""
         rules, wanted = [], set(text)
         for face in self.faces:
             own = "".join(
@@ -114,8 +115,8 @@ class Fonts:
                     if each in face.widths and (first := self._first_with(each)) and first.family == face.family
                 )
             )
-            if own and (italic or face.style == "normal"):
-                source = f"url(data:font/woff;base64,{_subset(face.path, face.family, own)})"
+            if own and (not for_figures or face.style == "normal"):
+                source = f"url(data:font/ttf;base64,{_subset(face.path, face.family, own, not for_figures)})"
                 rules.append(
                     f'@font-face{{font-family:"{face.family}";font-weight:{face.weight};font-style:{face.style};src:{source}}}'
                 )
@@ -123,17 +124,15 @@ class Fonts:
 
 
 @lru_cache(maxsize=16)
-def _subset(path: Path, _family: str, characters: str) -> str:
-    subsetter = subset.Subsetter(
-        subset.Options(
-            layout_features=["kern", "tnum", "ccmp", "mark", "mkmk", "init", "medi", "fina", "isol", "rlig"],
-            hinting=False,
-            name_IDs=[0, 1, 2, 6, 13, 14],
-        )
-    )
+def _subset(path: Path, _family: str, characters: str, kerned: bool) -> str:
+    """Not as WOFF, which WeasyPrint would unpack with the time of day in it."""
+    features = [*SHAPING_FEATURES, "kern", "mark", "mkmk"] if kerned else SHAPING_FEATURES
+    options = subset.Options(layout_features=features, hinting=False, name_IDs=[0, 1, 2, 6, 13, 14])
+    options.drop_tables += [] if kerned else ["GPOS"]
+    subsetter = subset.Subsetter(options)
     subsetter.populate(text=characters)
     with TTFont(path, fontNumber=0, recalcTimestamp=False, recalcBBoxes=False, lazy=True) as font:
         subsetter.subset(font)
-        font.flavor = "woff"
+        font.flavor = None
         font.save(packed := io.BytesIO())
     return base64.b64encode(packed.getvalue()).decode()

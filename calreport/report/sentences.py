@@ -1,6 +1,7 @@
 """Sentences made from the numbers. None calls an interval that includes zero agreement, or equality."""
 
 from collections import Counter
+from collections.abc import Callable
 
 from calreport import formatting as fmt
 from calreport.report.view import Reader, View
@@ -106,6 +107,16 @@ def _errs(reader: Reader, gap: Estimate) -> str:
     return f"in this sample the model {fmt.direction(value, reader.results.gap_sign)}predicts by {fmt.size(value, reader.places)}"
 
 
+def _rounding(reader: Reader, gap: Estimate) -> str:
+    """Said where a reader who subtracts the two rounded percentages would get another number."""
+    predicted, observed = (float(reader.share(gap.key, each)) for each in ("predicted", "observed"))
+    return (
+        ""
+        if reader.unsigned(abs(observed - predicted) / 100) == reader.unsigned(abs(gap.estimate or 0))
+        else " (before rounding)"
+    )
+
+
 def margin(reader: Reader, destination: str | None = None) -> str:
     value = reader.settings.margin_for(destination) if destination else reader.settings.margin
     return f"the margin of ±{fmt.plain(100 * value)} points" if isinstance(value, float) else "their margin"
@@ -134,7 +145,7 @@ def result(view: View, destination: str) -> str:
             else f"There is no estimate, because {gap.note}."
         )
     predicted, observed = (reader.share(key, each) for each in ("predicted", "observed"))
-    means = f"The mean prediction is {predicted}% and the observed probability is {observed}%, so {_errs(reader, gap)}."
+    means = f"The mean prediction is {predicted}% and the observed probability is {observed}%, so {_errs(reader, gap)}{_rounding(reader, gap)}."
     return " ".join(filter(None, [means, compatible(reader, gap), judged(reader, gap)]))
 
 
@@ -178,29 +189,52 @@ def answer(reader: Reader) -> list[str]:
     if len(every) == 1:
         gap = gaps[0]
         predicted, observed = (reader.share(gap.key, each) for each in ("predicted", "observed"))
-        first = f"The model predicted {predicted}% on average for {place(reader, gap.key)}, and {observed}% was observed: {_errs(reader, gap)}."
+        first = f"The model predicted {predicted}% on average for {place(reader, gap.key)}, and {observed}% was observed: {_errs(reader, gap)}{_rounding(reader, gap)}."
         caution = (
             "" if gap.side or gap.verdict else "An interval that includes zero does not show that the true gap is zero."
         )
         return [first, " ".join(filter(None, [compatible(reader, gap), judged(reader, gap), caution]))]
-    clear = sum(bool(gap.side) for gap in gaps)
-    if clear:
-        zero = f"The interval excludes zero for {clear:,} of the {fmt.plural(len(gaps), 'gap')} between predicted and observed probability."
+    parts = [f"Of the {fmt.plural(len(gaps), 'gap')} between predicted and observed probability, "]
+    clear = [gap for gap in gaps if gap.side]
+    parts[0] += (
+        f"{_verdicts(reader, gaps)}"
+        if any(gap.verdict for gap in gaps)
+        else f"{_verb(len(clear), 'has', 'have')} an interval that excludes zero"
+    )
+    parts[0] += f"; {_unavailable(every)}" if _unavailable(every) else "."
+
+    def chosen(candidates: list[Estimate], end: Callable[..., float]) -> Estimate:
+        """By the interval's near or far end. Of two mirror images, the one that is an event."""
+        return max(
+            candidates,
+            key=lambda gap: (
+                round(end(abs(gap.lower or 0), abs(gap.upper or 0)), 9),
+                gap.destination != reader.view_of(gap.key).origin,
+            ),
+        )
+
+    if notable := [gap for gap in clear if gap.verdict != "within-margin"]:
+        gap = chosen(notable, min)
+        parts.append(f"An error is clearest for {place(reader, gap.key)}: {_errs(reader, gap)}.")
     else:
-        zero = "Every interval for the gap between predicted and observed probability includes zero, which does not show that the true gaps are zero."
-    largest = max(
-        gaps, key=lambda gap: (round(abs(gap.estimate or 0), 9), gap.destination != reader.view_of(gap.key).origin)
-    )
-    worst = (
-        f"The largest gap is for {place(reader, largest.key)}: {_errs(reader, largest)}. {compatible(reader, largest)}"
-    )
-    if not any(gap.verdict for gap in gaps):
-        return [zero, " ".join(filter(None, [_unavailable(every), worst]))]
-    first = (
-        f"Of the {fmt.plural(len(gaps), 'gap')} between predicted and observed probability, {_verdicts(reader, gaps)}."
-    )
-    excludes = f"The interval excludes zero for {clear:,} of them." if clear else ""
-    return [first, " ".join(filter(None, [_unavailable(every), excludes, worst]))]
+        gap = chosen(gaps, max)
+        parts.append(f"The most room for error is left for {place(reader, gap.key)}.")
+    return [_conclusion(reader, every), " ".join([*parts, compatible(reader, gap)])]
+
+
+def _conclusion(reader: Reader, gaps: list[Estimate]) -> str:
+    verdicts = {gap.verdict for gap in gaps}
+    if "outside-margin" in verdicts:
+        return (
+            f"On average, {'the' if len(verdicts) == 1 else 'some'} predictions are off by more than {margin(reader)}."
+        )
+    if verdicts == {"within-margin"}:
+        return f"On average over the whole cohort, the predictions for every outcome are within {margin(reader)}."
+    if verdicts != {None}:
+        return f"The data do not settle whether, on average, all of the predictions are within {margin(reader)}."
+    if any(gap.side for gap in gaps):
+        return "On average, some predictions appear to be too high or too low."
+    return "The data show no clear error in the average predictions, but do not rule one out."
 
 
 def subgroups(reader: Reader, view: View | None = None) -> str:
@@ -237,7 +271,7 @@ def contrasts(view: View) -> str:
     clear = sum(bool(row.side) for row in rows)
     jointly = sum(bool(row.side) for row in view.rows("simultaneous_contrast"))
     count = fmt.plural(reader.table.value(view.key, "comparisons") or 0, "comparison")
-    opening = f"Zero is excluded by {clear or 'none'} of the pointwise intervals, and by {jointly or 'none'} of the simultaneous ones, which allow for {count}."
+    opening = f"Among the contrasts, zero is excluded by {clear or 'none'} of the pointwise intervals, and by {jointly or 'none'} of the simultaneous ones, which allow for {count}."
     largest = max(rows, key=lambda row: abs(row.estimate or 0))
     sign = reader.results.gap_sign
     lower, upper = _sizes(reader, largest)
@@ -288,13 +322,16 @@ def groups_without_curves(view: View) -> str:
         places = [
             f"for {_quoted(view, common)} in {'any group' if all(per_outcome[name] == sum(row.destination == name for row in own) for name in common) else 'the other groups'}"
         ] * bool(common)
+        alike: dict[str, list[str]] = {}
         for group, names in outcomes.items():
             if rest := [name for name in names if name not in common]:
-                places.append(
-                    f"in {group}" if len(names) == len(view.distinct) else f"for {_quoted(view, rest)} in {group}"
-                )
-        shown = places[:MAX_PLACES] + [f"in {len(places) - MAX_PLACES:,} more places"] * (len(places) > MAX_PLACES)
-        sentences.append((bool(common), f"No curve is drawn {'; '.join(shown)}. The reason: {reason}."))
+                alike.setdefault(
+                    "in" if len(names) == len(view.distinct) else f"for {_quoted(view, rest)} in", []
+                ).append(group)
+        for start, each in alike.items():
+            more = [f"{len(each) - MAX_PLACES:,} more"] * (len(each) > MAX_PLACES)
+            places.append(f"{start} {fmt.listing(each[:MAX_PLACES] + more)}")
+        sentences.append((bool(common), f"No curve is drawn {'; '.join(places)}. The reason: {reason}."))
     return " ".join(text for _, text in sorted(sentences, key=lambda each: each[0]))
 
 
@@ -382,7 +419,7 @@ def manuscript_results(view: View) -> str:
         parts.append(
             f"The state at the horizon was unknown for {fmt.count(censored)} ({fmt.percent(censored / size)})."
         )
-    for name in [name for name in view.destinations if name != view.origin] or view.destinations:
+    for name in [name for name in view.distinct if name != view.origin] or view.destinations:
         key = view.key.of(name)
         gap, label = table.get(key, "gap"), f"For “{view.outcome(name)}”"
         if gap.estimate is None:
@@ -410,6 +447,4 @@ def manuscript_results(view: View) -> str:
             measures += [f"the {words} was {value} ({interval})"] * bool(interval)
         if measures:
             parts.append(f"T{fmt.listing(measures)[1:]}.")
-    if view.groupings:
-        parts.append(subgroups(reader, view))
-    return " ".join([*parts, contrasts(view)] if view.rows("contrast") else parts)
+    return " ".join(parts)

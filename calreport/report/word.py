@@ -23,6 +23,8 @@ from calreport.report.fonts import Fonts
 from calreport.report.view import printable
 from calreport.results import Results
 
+#: At 9 pt, with room for a reader's font being wider than the one measured.
+INCHES_PER_EM = 0.14
 PAPER = {"A4": (Mm(210), Mm(297)), "Letter": (Inches(8.5), Inches(11))}
 PARAGRAPH_STYLES = {
     "h1": "Title",
@@ -166,7 +168,7 @@ class _Writer:
                 for mark in marks:
                     setattr(runs[-1].font, mark, True)
 
-        add(element.text)
+        add(f"{element.text}:" if "badge" in element.get("class", "") else element.text)
         for child in element:
             runs += self._runs(paragraph, child, marks) if isinstance(child.tag, str) else []
             add(child.tail)
@@ -189,6 +191,7 @@ class _Writer:
             paragraph.add_run(element.get("alt", ""))
             return
         shape._inline.docPr.set("descr", element.get("alt", ""))
+        shape._inline.attrib.update(dict.fromkeys(["distT", "distB", "distL", "distR"], "0"))
         paragraph.paragraph_format.keep_with_next = True
 
     def _widths(self, rows: list[Any], columns: int) -> list[float]:
@@ -201,11 +204,13 @@ class _Writer:
                 whole = cell.tag == "td" and cell.get("class") in ("number", "interval", "word")
                 if span == 1:
                     pieces = [words] if whole else words.split() or [""]
-                    least[index] = max(least[index], min(2.0, 0.135 * max(map(self.fonts.width, pieces)) + 0.12))
+                    least[index] = max(
+                        least[index], min(2.0, INCHES_PER_EM * max(map(self.fonts.width, pieces)) + 0.12)
+                    )
                     most[index] = max(
                         most[index],
                         least[index],
-                        0.135 * self.fonts.width(words) + 0.12 if row.getparent().tag != "thead" else 0,
+                        INCHES_PER_EM * self.fonts.width(words) + 0.12 if row.getparent().tag != "thead" else 0,
                     )
                 index += span
         wanted = [high - low for low, high in zip(least, most, strict=True)]

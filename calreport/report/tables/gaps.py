@@ -48,7 +48,11 @@ def overall(reader: Reader) -> Table:
 
 
 def _about(value: float | None) -> str:
-    return fmt.ABSENT if value is None else fmt.count(float(f"{value:.2g}"))
+    """Rounded up to two digits, so that it never looks like fewer than the study has."""
+    if value is None:
+        return fmt.ABSENT
+    step = 10 ** max(0, len(str(int(value))) - 2)
+    return fmt.count(-(-value // step) * step)
 
 
 def acceptance(reader: Reader) -> Table:
@@ -65,7 +69,10 @@ def acceptance(reader: Reader) -> Table:
             reader.gap_interval(key),
             reader.verdict(gap),
         ]
-        return cells + [reader.cell(key, "subjects_needed", _about) if gap.verdict == "inconclusive" else ""] * planning
+        needed, size = reader.table.value(key, "subjects_needed"), reader.table.value(key.of(None), "n")
+        enough = needed is not None and size is not None and needed <= size
+        plan = "already narrower" if enough else reader.cell(key, "subjects_needed", _about)
+        return cells + [plan if gap.verdict == "inconclusive" else ""] * planning
 
     columns = [
         text("Outcome"),

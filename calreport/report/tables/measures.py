@@ -34,13 +34,11 @@ def line(reader: Reader) -> Table:
 
     columns = [
         text("Outcome"),
-        *estimate("Intercept (ideal: 0)", reader.level),
-        *estimate("Slope (ideal: 1)", reader.level),
+        *estimate("Intercept", reader.level),
+        *estimate("Slope", reader.level),
     ]
     scale = "logit" if reader.settings.link == "logit" else "complementary log-log"
-    note = (
-        f"On the {scale} scale. The intercept is fitted with the slope held at 1; above zero, the model underpredicts."
-    )
+    note = f"On the {scale} scale; ideally 0 and 1. The intercept is fitted with the slope held at 1; above zero, the model underpredicts."
     return Table(
         "line",
         "Calibration intercept and slope",
@@ -186,6 +184,6 @@ def models(reader: Reader) -> list[Table]:
         ]
         note = f"Differences are paired, on the same subjects. {reader.gap_note} Two gaps differ only by the models’ mean predictions; the better one is nearer zero."
         tables.append(
-            Table(f"models-{len(tables)}", f"{first} and {second} side by side: {target}", columns, blocks, [note])
+            Table(f"models-{len(tables)}", f"“{first}” and “{second}” side by side: {target}", columns, blocks, [note])
         )
     return tables

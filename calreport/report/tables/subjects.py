@@ -27,8 +27,15 @@ def accounting(reader: Reader) -> list[Table]:
     tallies, tables = _tallies(reader, "accounting"), []
     for part, targets in in_parts(reader.targets, TARGETS_ACROSS):
         names = [view.spec.name for view in targets]
-        reasons = dict.fromkeys(row for target, row, _ in tallies if target in names)
-        flow = [[reason, *(_count(tallies.get((name, reason, None))) for name in names)] for reason in reasons]
+        reasons = list(dict.fromkeys(row for target, row, _ in tallies if target in names))
+        reasons[1:] = sorted(reasons[1:], key=lambda reason: ("prediction time" in reason, reason))
+        flow = [
+            [
+                reason if reason == reasons[0] else f"Less: {reason[0].lower()}{reason[1:]}",
+                *(_count(tallies.get((name, reason, None))) for name in names),
+            ]
+            for reason in reasons
+        ]
         flow.append(["In the target’s cohort", *(reader.count(view.key, "n") for view in targets)])
         states = [state for state in reader.results.states if any(state in view.info.states for view in targets)]
         ends = [

@@ -45,7 +45,7 @@ def headline(reader: Reader, squeeze: int = 0) -> Table:
         Column("Gap, points"),
         Column(f"{reader.level} CI", "interval"),
     ]
-    note = f"{reader.gap_note} CI: confidence interval."
+    note = f"{reader.gap_note} Gaps are taken before rounding. CI: confidence interval."
     if reader.settings.margin:
         note += " Inconclusive: the data allow a gap both within and beyond the margin."
     if len(chosen) < len(every):
