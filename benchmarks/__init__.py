@@ -1,0 +1,1 @@
+"""The product and its peers, timed as whole processes."""

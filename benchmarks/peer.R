@@ -1,0 +1,24 @@
+# A peer's bare estimates for the registry and its 20 groups: Rscript peer.R cmprsk|prodlim COHORT.csv OUT.csv
+arguments <- commandArgs(trailingOnly = TRUE)
+cohort <- data.table::fread(arguments[2])
+
+incidence <- switch(arguments[1],
+  cmprsk = function(part) as.vector(cmprsk::timepoints(cmprsk::cuminc(part$years, part$status), 5)$est),
+  prodlim = function(part) {
+    Hist <- prodlim::Hist
+    fit <- prodlim::prodlim(Hist(years, status) ~ 1, data = part)
+    sapply(1:2, function(cause) unlist(predict(fit, times = 5, cause = cause)))
+  }
+)
+estimate <- function(part, grouping, group) {
+  data.frame(grouping, group, destination = c("Ill", "Dead"), observed = incidence(part))
+}
+
+rows <- list(estimate(cohort, "", ""))
+for (grouping in c("sex", "age", "region", "deprivation", "ethnicity")) {
+  for (group in sort(unique(cohort[[grouping]]))) {
+    chosen <- cohort[[grouping]] == group
+    rows[[length(rows) + 1]] <- estimate(cohort[chosen], grouping, group)
+  }
+}
+write.csv(do.call(rbind, rows), arguments[3], row.names = FALSE)
