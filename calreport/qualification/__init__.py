@@ -1,0 +1,1 @@
+"""`calreport selftest`: known answers, computed again on the user's own installation."""
