@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any, Literal, get_args
 
 import pandas as pd
+import pyarrow as pa
 
 from calreport import limits, outputs
 from calreport.analysis.bootstrap import Refit
@@ -148,7 +149,9 @@ def analyse(
         plan=plan,
     )
     paths = sources.paths
-    del sources  # The tables can take as much memory as the analysis.
+    # The tables can take as much memory as the analysis.
+    del sources
+    pa.default_memory_pool().release_unused()
     results = analyse_cohort(
         definition, cohort, provenance, refit, _progress_bar if progress else lambda steps, _: steps
     )
@@ -196,7 +199,6 @@ def today() -> datetime.date:
 
 
 def _progress_bar(steps: range, label: str) -> Iterable[int]:
-    from tqdm import tqdm
+    from tqdm.auto import tqdm
 
-    # disable=None shows the bar only on a terminal.
-    return tqdm(steps, desc=label, delay=0.5, leave=False, disable=None)
+    return tqdm(steps, desc=label, delay=0.5, leave=False)

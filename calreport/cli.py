@@ -1,5 +1,7 @@
 """The command line. Heavy libraries are imported inside the commands, so that help is instant."""
 
+import atexit
+import gc
 import io
 import os
 import re
@@ -34,6 +36,11 @@ class Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(errors="replace")
+        # Imports and PDF layout make millions of objects that live to the end; searching them for garbage is wasted.
+        gc.set_threshold(2_000_000)
+        atexit.register(gc.freeze)
+        # With one allocator, numpy reuses the memory that reading the files has freed.
+        os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
         try:
             return super().invoke(ctx)
         except InputError as error:
@@ -98,6 +105,8 @@ def document_options(command: Callable[..., None]) -> Callable[..., None]:
 def _write(report: "Report", out: Path, formats: Any, profile: Any, templates: Path | None) -> None:
     from calreport import outputs, terminal
 
+    if sys.stderr.isatty() and formats != ["json"]:
+        echo(["Drawing the report…"], err=True)
     paths = report.write(out, formats or ["html", "pdf"], profile, templates)
     shown = dict.fromkeys(path if path.parent == out else path.parent for path in paths)
     echo([*terminal.summary(report.results), "\nWritten", *(f"  {path}" for path in shown)])
@@ -125,7 +134,7 @@ def run(study: Path, out: Path, **options: Any) -> None:
     """
     from calreport import api
 
-    _write(api.analyse(study, progress=True), out, **options)
+    _write(api.analyse(study, progress=sys.stderr.isatty()), out, **options)
 
 
 @main.command()

@@ -1,6 +1,7 @@
 """Checks a folder of outputs against a study: the hashes of inputs and outputs, and the results computed again."""
 
 import math
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -20,7 +21,7 @@ def differences(study: api.StudyFile, folder: Path) -> list[str]:
     found = list(_changed_outputs(folder))
     try:
         stored = outputs.read_results(folder / outputs.RESULTS)
-        fresh = api.analyse(study, progress=True).results
+        fresh = api.analyse(study, progress=sys.stderr.isatty()).results
     except InputError as error:
         return [*found, *(f"The results cannot be compared: {problem}" for problem in error.problems)]
     if _read(folder, outputs.ESTIMATES) not in (None, outputs.estimates_csv(stored)):

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from calreport.analysis.cells import Cell, Place, all_places
+from calreport.analysis.cells import Place, all_places
 from calreport.errors import InputError
 from calreport.estimators.aalen_johansen import NotEstimable
 from calreport.estimators.arrays import Floats
@@ -38,7 +38,7 @@ class _Tracker:
     """One cell through all the replicates."""
 
     def __init__(self, place: Place, replicates: int) -> None:
-        self.place, self.estimator = place, Observed(Cell(place).sample)
+        self.place, self.estimator = place, Observed(place.sample())
         self.members = place.own(place.target.members)
         self.names = [(model, name) for model in place.models for name in place.target.predictions[model]]
         self.predictions = self._stack(place.target.predictions)

@@ -1,7 +1,6 @@
 """A cell is a target's whole cohort, or one group of it: the subjects behind one row of a table."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -43,6 +42,12 @@ class Place:
             self.target.spec.name, model, destination, self.grouping.spec.name if self.grouping else None, self.group
         )
 
+    def sample(self) -> Sample:
+        return self.target.sample if self.subjects is None else self.target.sample.take(self.subjects)
+
+    def units(self) -> Units:
+        return self.target.units if self.subjects is None else self.target.units.take(self.subjects)
+
     def own(self, values: np.ndarray) -> np.ndarray:
         """The cell's part of an array whose last axis is the cohort's subjects."""
         return values if self.subjects is None else np.take(values, self.subjects, axis=-1)
@@ -81,28 +86,16 @@ class Cell:
 
     def __init__(self, place: Place, times: Ints | None = None) -> None:
         self.place, self.target = place, place.target
-        subjects = place.subjects
-        self.sample: Sample = self.target.sample if subjects is None else self.target.sample.take(subjects)
-        self.units: Units = self.target.units if subjects is None else self.target.units.take(subjects)
+        self.sample, self.units = place.sample(), place.units()
         self.size = len(self.sample)
         self.counts = self.sample.paths.final_counts()
         self.known = int(self.counts.sum())
-        self._times = times
-
-    @cached_property
-    def _attempt(self) -> Fit | str:
+        self.fit: Fit | None = None
+        self.why_not = ""
         try:
-            return Observed(self.sample).fit(self._times)
+            self.fit = Observed(self.sample).fit(times)
         except NotEstimable as error:
-            return reason(error)
-
-    @property
-    def fit(self) -> Fit | None:
-        return self._attempt if isinstance(self._attempt, Fit) else None
-
-    @property
-    def why_not(self) -> str:
-        return self._attempt if isinstance(self._attempt, str) else ""
+            self.why_not = reason(error)
 
     def outcome(self, destination: str) -> Outcome:
         assert self.fit is not None

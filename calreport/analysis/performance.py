@@ -1,7 +1,6 @@
 """Discrimination, overall accuracy and net benefit, and paired differences between models."""
 
 import itertools
-from functools import cached_property
 
 import numpy as np
 
@@ -25,18 +24,14 @@ class Performance:
     """One cell's measures. Those of the whole cohort are kept where there are models to compare."""
 
     def __init__(self, out: Recorder, cell: Cell) -> None:
-        self.out, self.cell = out, cell
+        self.out, self.cell, self.weights = out, cell, HorizonWeights(cell.sample) if cell.fit else None
         self.compare = cell.place.group is None and len(cell.place.models) > 1
         self.kept: dict[tuple[str, Key], dict[str, Measure]] = {}
-
-    @cached_property
-    def weights(self) -> HorizonWeights:
-        return HorizonWeights(self.cell.sample)
 
     def record(self, key: Key, predicted: Floats, order: Ints) -> None:
         assert key.destination is not None
         out, cell = self.out, self.cell
-        if cell.fit is None or not cell.rarer_count(key.destination):
+        if self.weights is None or not cell.rarer_count(key.destination):
             out.add_absent(
                 key, ["auc", "brier", "scaled_brier"], cell.why_not or "no subjects with the outcome, or without it"
             )

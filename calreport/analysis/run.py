@@ -52,12 +52,18 @@ def _analyse_target(out: Recorder, target: TargetCohort, bootstrap: dict[Key, Re
     threads = min(THREADS, os.cpu_count() or 1) if len(target.sample) >= SUBJECTS_FOR_THREADS else 1
     pool = ThreadPoolExecutor(threads)
     try:
-        analysed = pool.map(lambda place: _analyse_place(out.study, place, bootstrap), places)
-        for _, (recorded, own_gaps) in zip(progress(range(len(places)), target.spec.name), analysed, strict=True):
-            out.extend(recorded)
-            gaps |= own_gaps
+        # The smallest groups run beside the whole cohort, which keeps the peak of memory low.
+        by_size = sorted(
+            range(len(places)), key=lambda index: len(each) if (each := places[index].subjects) is not None else 0
+        )
+        pending = {index: pool.submit(_analyse_place, out.study, places[index], bootstrap) for index in by_size}
+        for step in progress(range(len(places)), target.spec.name):
+            pending[by_size[step]].result()
     finally:
         pool.shutdown(cancel_futures=True)
+    for recorded, own_gaps in (pending[index].result() for index in range(len(places))):
+        out.extend(recorded)
+        gaps |= own_gaps
     for model in target.predictions:
         record_comparisons(out, Key(target.spec.name, model), list(_group_gaps(target, model, gaps)))
     for grouping in target.groupings:
@@ -73,7 +79,7 @@ def _analyse_place(study: Study, place: Place, bootstrap: dict[Key, Replicates])
     timed = whole and study.outcome.layout != "state-at-horizon"
     grid = time_grid(place.target.sample.paths, study.report.min_cell) if timed else None
     cell = Cell(place, grid.positions if grid else None)
-    performance, all_gaps = Performance(out, cell), {}
+    performance, all_gaps = Performance(out, cell) if "performance" in parts else None, {}
     for model in place.models:
         predictions = cell.predictions(model)
         record_counts(out, cell, model)
@@ -93,14 +99,15 @@ def _analyse_place(study: Study, place: Place, bootstrap: dict[Key, Replicates])
                 sensitivity.record_association(out, cell, key, predicted, gap)
             if "sensitivity" in parts and gap:
                 sensitivity.record_influence(out, cell, key, predicted, gap)
-            if "curves" in parts or "performance" in parts:
+            if "curves" in parts or performance:
                 order = np.argsort(predicted)
                 if "curves" in parts:
                     record_calibration(out, cell, key, predicted, order)
-                if "performance" in parts:
+                if performance:
                     performance.record(key, predicted, order)
-    if whole:
+    if performance:
         performance.record_differences()
+    if whole:
         record_gap_differences(out, cell)
         if cell.units.cluster is not None:
             out.add(place.key(None), "effective_clusters", cell.units.effective)

@@ -6,7 +6,7 @@ from enum import IntEnum
 import numpy as np
 
 from calreport.estimators.arrays import Floats, Ints, Mask, run_starts
-from calreport.estimators.times import later, same_time
+from calreport.estimators.times import later
 
 #: In place of a state: follow-up ended, so what came next is unknown.
 CENSORED = -1
@@ -61,7 +61,7 @@ def whereabouts(history: History, origin: int, landmark: float | None) -> Wherea
         state[:] = Absence.ENTERED_LATER
         if landmark == 0:
             # The state before any move at time 0, so that such a move counts as an event.
-            stays = first[same_time(history.start[first], 0.0)]
+            stays = first[history.start[first] == 0]
         else:
             last = np.append(first[1:], len(history.subject)) - 1
             ended = last[~later(history.stop[last], landmark)]

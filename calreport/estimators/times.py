@@ -10,7 +10,7 @@ RELATIVE_TOLERANCE = 2.0**-23
 
 def slack(times: Floats | float) -> Floats:
     """How far each time may be from its true value. Whole numbers are exact."""
-    return np.where(times == np.rint(times), 0.0, np.abs(times) * RELATIVE_TOLERANCE)
+    return np.abs(times) * (times != np.rint(times)) * RELATIVE_TOLERANCE
 
 
 def same_time(first: Floats, second: Floats | float) -> Mask:

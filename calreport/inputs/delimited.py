@@ -6,6 +6,7 @@ import itertools
 import re
 from collections import Counter
 from collections.abc import Collection, Sequence
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -73,36 +74,12 @@ def read_delimited(raw: bytes, name: str, wanted: Collection[str]) -> Table:
     elif width < len(names) and not any(names[width:]):
         names = names[:width]
 
-    ragged: list[pyarrow.csv.InvalidRow] = []
-
-    def set_aside(row: pyarrow.csv.InvalidRow) -> str:
-        ragged.append(row)
-        return "skip" if len(ragged) < 10_000 else "error"
-
-    keys = [str(index) for index in range(len(names))]
     try:
-        columns = pyarrow.csv.read_csv(
-            pa.BufferReader(raw if raw.endswith((b"\n", b"\0")) or encoding == "utf_16" else raw + b"\n"),
-            # Rows have numbers only when they are read in order.
-            pyarrow.csv.ReadOptions(
-                use_threads=False,
-                block_size=2**22,
-                skip_rows=position + 1,
-                column_names=keys,
-                encoding=encoding.replace("_", "-"),
-            ),
-            pyarrow.csv.ParseOptions(
-                delimiter=separator, newlines_in_values=True, ignore_empty_lines=False, invalid_row_handler=set_aside
-            ),
-            pyarrow.csv.ConvertOptions(
-                column_types=dict.fromkeys(keys, pa.string()),
-                null_values=["", "NA"] if quotes_text else [""],
-                strings_can_be_null=True,
-                quoted_strings_can_be_null=False,
-            ),
-        )
+        read = partial(_read_rows, raw, encoding, separator, position + 1, len(names), quotes_text)
+        columns, ragged = read(in_order=False)
+        if ragged:
+            columns, ragged = read(in_order=True)
     except (pa.ArrowInvalid, UnicodeError) as error:
-        _refuse_ragged(ragged, name, separator)
         reason = "it has a header but no rows" if not body else f"it cannot be read as a table ({error})"
         raise InputError(f"{name}: {reason}.") from None
     _refuse_ragged(ragged, name, separator)
@@ -117,6 +94,39 @@ def read_delimited(raw: bytes, name: str, wanted: Collection[str]) -> Table:
     if b'"' in raw:
         _refuse_swallowed_rows(table, separator)
     return without_empty_rows(table)
+
+
+def _read_rows(
+    raw: bytes, encoding: str, separator: str, skip: int, width: int, bare_na: bool, *, in_order: bool
+) -> tuple[pa.Table, list[pyarrow.csv.InvalidRow]]:
+    """The rows of the right width, and the others. Those have numbers only when read in order, which is slower."""
+    ragged: list[pyarrow.csv.InvalidRow] = []
+
+    def set_aside(row: pyarrow.csv.InvalidRow) -> str:
+        ragged.append(row)
+        return "skip"
+
+    keys = [str(index) for index in range(width)]
+    columns = pyarrow.csv.read_csv(
+        pa.BufferReader(raw),
+        pyarrow.csv.ReadOptions(
+            use_threads=not in_order,
+            block_size=2**22,
+            skip_rows=skip,
+            column_names=keys,
+            encoding=encoding.replace("_", "-"),
+        ),
+        pyarrow.csv.ParseOptions(
+            delimiter=separator, newlines_in_values=b'"' in raw, ignore_empty_lines=False, invalid_row_handler=set_aside
+        ),
+        pyarrow.csv.ConvertOptions(
+            column_types=dict.fromkeys(keys, pa.string()),
+            null_values=["", "NA"] if bare_na else [""],
+            strings_can_be_null=True,
+            quoted_strings_can_be_null=False,
+        ),
+    )
+    return columns, ragged
 
 
 def _split(lines: list[str], separator: str, name: str) -> list[list[str]]:

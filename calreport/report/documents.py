@@ -17,7 +17,7 @@ from calreport.report.view import Reader
 from calreport.results import Results
 from calreport.spreadsheets import csv_bytes
 
-#: What the style sheet adds to the text: running headers, leaders and list marks.
+#: What the style sheet adds to the text: running headers and list marks.
 STYLE_CHARACTERS = "Page of 0123456789.•·"
 
 
@@ -53,7 +53,7 @@ def render(
         pdf.load_weasyprint()
     fonts, settings = Fonts(assets), results.study.report
     logo = house_style.logo_uri(assets["logo"]) if "logo" in assets else None
-    pages = Pages(Reader(results), profile, templates, fonts.families, logo)
+    pages = Pages(Reader(results), profile, templates, fonts, logo)
     by_name = pages.fill(lambda figure: figure.name)
     text = set(STYLE_CHARACTERS).union(
         lxml.html.fromstring(by_name).body.text_content(),

@@ -1,14 +1,18 @@
 """The one table model and the one figure model that every format is drawn from."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Literal
+
+from markupsafe import Markup
 
 if TYPE_CHECKING:
     from calreport.report.figures.canvas import Canvas, Style
 
 FIGURE_SPACE = "\u2007"
-LONG_WORD = 16
+#: In ems of a table's text: the page, the room around a cell, and the longest word that is never broken.
+PAGE_EMS, CELL_PADDING, LONG_WORD = 52.8, 1.0, 9.0
 #: About as wide as the brackets, points and "to" of an interval.
 BLANK_INTERVAL = FIGURE_SPACE * 5
 
@@ -49,12 +53,35 @@ class Table:
             spans.append((column.spanner, spans.pop()[1] + 1 if joins else 1))
         return spans if any(name for name, _ in spans) else []
 
-    @property
-    def has_long_words(self) -> bool:
-        """Whether words must be broken to fit the page. Allowing that everywhere would make the PDF slow to set."""
-        rows = [[each.label for each in self.columns], *(row for block in self.blocks for row in block.rows)]
-        rows += [[each.spanner or "" for each in self.columns], [block.heading or "" for block in self.blocks]]
-        return any(len(word) > LONG_WORD for row in rows for cell in row for word in cell.split())
+    def shares(self, ems: Callable[[str], float]) -> list[float]:
+        """Each column's share of the page's width, in per cent, given a measure of text.
+
+        Every column gets its longest unbreakable piece, and those that wrap share what is left. Widths that are fixed
+        beforehand serve Word too, and spare the PDF a quarter of its time.
+        """
+        least, most = [], []
+        for index, column in enumerate(self.columns):
+            cells = {
+                re.sub("<[^>]*>", "", row[index]) if isinstance(row[index], Markup) else row[index]
+                for block in self.blocks
+                for row in block.rows
+            }
+            whole = column.kind in ("number", "interval", "word")
+            pieces = [
+                *column.label.split(" "),
+                *(cells if whole else (word for cell in cells for word in cell.split(" "))),
+            ]
+            longest = max(map(ems, pieces))
+            least.append(CELL_PADDING + (longest if whole and longest < 1.5 * LONG_WORD else min(longest, LONG_WORD)))
+            most.append(max(least[-1], CELL_PADDING + max([min(ems(column.label), LONG_WORD), *map(ems, cells)])))
+        wanted = [high - low for low, high in zip(least, most, strict=True)]
+        # Short wishes are met first, so that one column of long text does not make every label wrap.
+        spare, widths = PAGE_EMS - sum(least), list(least)
+        for served, index in enumerate(sorted(range(len(least)), key=lambda index: wanted[index])):
+            given = min(wanted[index], max(0.0, spare) / (len(least) - served))
+            widths[index], spare = widths[index] + given, spare - given
+        widths = [width + max(0.0, spare) / len(widths) for width in widths]
+        return [round(100 * width / sum(widths), 2) for width in widths]
 
     def for_reading(self) -> "Table":
         """With each estimate and its interval in one cell, padded so that the decimals line up when set flush right."""

@@ -70,6 +70,7 @@ class Fonts:
         self.faces = [*_institution_faces(assets), *_standard_faces()]
         self.families = list(dict.fromkeys(face.family for face in self.faces))
         self._regular = [face for face in self.faces if (face.weight, face.style) == (REGULAR, "normal")]
+        self._widths = {each: width for face in reversed(self._regular) for each, width in face.widths.items()}
         for face in self.faces:
             # A family without a bold face lends its regular one, which spares a warning for each bold label.
             lacks_bold = not any(each.family == face.family and each.weight == BOLD for each in self.faces)
@@ -84,7 +85,7 @@ class Fonts:
     def word_name(self) -> str:
         """Word uses the reader's installed fonts, so without an institution's it gets one that nearly all have."""
         if self.faces[0] in _standard_faces():
-            return "Arial"
+            return "Calibri"
         with TTFont(self.faces[0].path, fontNumber=0) as font:
             return str(font["name"].getBestFamilyName())
 
@@ -93,7 +94,7 @@ class Fonts:
 
     def width(self, text: str) -> float:
         """In ems."""
-        return sum(face.widths[each] if (face := self._first_with(each)) else 1.0 for each in text)
+        return sum(self._widths.get(each, 1.0) for each in text)
 
     def require(self, text: Iterable[str], where: str) -> None:
         visible = (each for each in set(text) if not each.isspace() and unicodedata.category(each) != "Cf")

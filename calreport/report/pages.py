@@ -2,6 +2,7 @@
 
 import traceback
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -15,10 +16,12 @@ from calreport.report import house_style, sentences
 from calreport.report.caveats import caveats
 from calreport.report.elements import Block, Column, Figure, Table
 from calreport.report.figures import diagram, forest, over_time, predictions
+from calreport.report.fonts import Fonts
 from calreport.report.outline import Outline
 from calreport.report.tables import gaps, measures, provenance, stability, subjects, summary
 from calreport.report.view import Reader, printable
 from calreport.resources import TEMPLATES
+from calreport.study import Report
 
 
 def _finalize(value: Any) -> Any:
@@ -48,14 +51,24 @@ def environment(overrides: Path | None = None) -> jinja2.Environment:
     return filler
 
 
-def colours(accent: str) -> dict[str, str]:
-    return {"accent": accent, "ink": house_style.readable(accent), "wash": house_style.tint(accent, 0.07)}
+def _look(settings: Report, fonts: Fonts) -> dict[str, Any]:
+    """What the style sheet and the table macro need."""
+    accent = settings.accent
+    return {
+        "colours": {"accent": accent, "ink": house_style.readable(accent), "wash": house_style.tint(accent, 0.07)},
+        "families": Markup(", ".join(f'"{each}"' for each in fonts.families)),
+        "paper": settings.paper,
+        "ems": cache(fonts.width),
+    }
+
+
+def standalone_page(template: str, **context: Any) -> str:
+    """A page in the report's style that is not about a study."""
+    return environment().get_template(template).render(context | _look(Report(), Fonts({})), outline=Outline())
 
 
 class Pages:
-    def __init__(
-        self, reader: Reader, profile: str, overrides: Path | None, families: list[str], logo: str | None
-    ) -> None:
+    def __init__(self, reader: Reader, profile: str, overrides: Path | None, fonts: Fonts, logo: str | None) -> None:
         self.profile, self.overrides, self.environment = profile, overrides, environment(overrides)
         self.context: dict[str, Any] = {
             "profile": profile,
@@ -71,8 +84,7 @@ class Pages:
                 for each in (gaps, measures, provenance, stability, subjects, summary)
             },
             "figures": {each.__name__.rpartition(".")[2]: each for each in (diagram, forest, over_time, predictions)},
-            "colours": colours(reader.study.report.accent),
-            "families": Markup(", ".join(f'"{each}"' for each in families)),
+            **_look(reader.study.report, fonts),
             "logo": logo,
         }
         self.outline = Outline()

@@ -1,7 +1,6 @@
 """HTML to tagged PDF/A-2a, with nothing fetched."""
 
 import contextlib
-import gc
 import io
 import logging
 from types import ModuleType
@@ -39,11 +38,4 @@ def _open_bookmarks(_document: Any, pdf: Any) -> None:
 
 
 def to_pdf(page: str) -> bytes:
-    # Layout makes millions of objects that all live to the end, so searching them for garbage only costs time.
-    collecting = gc.isenabled()
-    gc.disable()
-    try:
-        return lay_out(page).write_pdf(pdf_variant="pdf/a-2a", pdf_tags=True, finisher=_open_bookmarks)
-    finally:
-        if collecting:
-            gc.enable()
+    return lay_out(page).write_pdf(pdf_variant="pdf/a-2a", pdf_tags=True, finisher=_open_bookmarks)

@@ -288,7 +288,15 @@ def contrasts(view: View) -> str:
     return f"{opening} The largest contrast is for “{view.outcome(largest.destination or '')}”: by its pointwise interval, {pair}."
 
 
-def coherence(view: View) -> str:
+def coherence(reader: Reader) -> dict[str, list[str]]:
+    """Each sentence, with the targets and models of which it is true."""
+    views: dict[str, list[str]] = {}
+    for view in reader.views:
+        views.setdefault(_coherence(view), []).append(view.label)
+    return views
+
+
+def _coherence(view: View) -> str:
     row = view.reader.table.get(view.key, "incoherent")
     complete = view.reader.table.get(view.key, "predicted_sum").note == "all states"
     scope = (

@@ -23,8 +23,6 @@ from calreport.report.fonts import Fonts
 from calreport.report.view import printable
 from calreport.results import Results
 
-#: At 9 pt, with room for a reader's font being wider than the one measured.
-INCHES_PER_EM = 0.14
 PAPER = {"A4": (Mm(210), Mm(297)), "Letter": (Inches(8.5), Inches(11))}
 PARAGRAPH_STYLES = {
     "h1": "Title",
@@ -194,40 +192,20 @@ class _Writer:
         shape._inline.attrib.update(dict.fromkeys(["distT", "distB", "distL", "distR"], "0"))
         paragraph.paragraph_format.keep_with_next = True
 
-    def _widths(self, rows: list[Any], columns: int) -> list[float]:
-        """Every column gets its longest unbreakable piece, and those that wrap share what is left."""
-        least, most = [0.2] * columns, [0.2] * columns
-        for row in rows:
-            index = 0
-            for cell in row:
-                words, span = " ".join(cell.text_content().split(" ")).strip(), int(cell.get("colspan", 1))
-                whole = cell.tag == "td" and cell.get("class") in ("number", "interval", "word")
-                if span == 1:
-                    pieces = [words] if whole else words.split() or [""]
-                    least[index] = max(
-                        least[index], min(2.0, INCHES_PER_EM * max(map(self.fonts.width, pieces)) + 0.12)
-                    )
-                    most[index] = max(
-                        most[index],
-                        least[index],
-                        INCHES_PER_EM * self.fonts.width(words) + 0.12 if row.getparent().tag != "thead" else 0,
-                    )
-                index += span
-        wanted = [high - low for low, high in zip(least, most, strict=True)]
-        share = min(1.0, max(0.0, WIDTH - sum(least)) / (sum(wanted) or 1))
-        widths = [low + share * more for low, more in zip(least, wanted, strict=True)]
-        return [width * WIDTH / sum(widths) for width in widths]
-
     def _table(self, element: Any) -> None:
         for caption in element.iterchildren("caption"):
             self.block(caption)
         rows = element.xpath(".//tr")
         columns = max(sum(int(cell.get("colspan", 1)) for cell in row) for row in rows)
-        widths, table = self._widths(rows, columns), self.document.add_table(0, columns)
+        shares = [
+            float(share[1]) for style in element.xpath(".//col/@style") if (share := re.search(r"([\d.]+)%", style))
+        ]
+        widths = [WIDTH * share / 100 for share in shares] if len(shares) == columns else [WIDTH / columns] * columns
+        table = self.document.add_table(0, columns)
         table.autofit = False
         for column, width in zip(table.columns, widths, strict=True):
             column.width = Inches(width)
-        margins = _element("tblCellMar", *(_element(side, w=60, type="dxa") for side in ("left", "right")))
+        margins = _element("tblCellMar", *(_element(side, w=40, type="dxa") for side in ("left", "right")))
         table._tbl.tblPr.find(qn("w:tblLayout")).addprevious(
             _element("tblBorders", _rule("top", 8), _rule("bottom", 8))
         )
