@@ -27,17 +27,16 @@ def is_installed() -> bool:
     return subprocess.run([sys.executable, "-c", "import weasyprint"], capture_output=True).returncode == 0
 
 
-def install() -> None:
+def install() -> bool:
     """Never asks for a password: where one is needed, the user gets the command instead."""
     if is_installed():
-        return
+        return True
     if shutil.which("apt-get") and (os.geteuid() == 0 or shutil.which("sudo")):
         prefix = [] if os.geteuid() == 0 else ["sudo", "-n"]
         for arguments in (["update"], ["install", "-y", *DEBIAN_PACKAGES]):
             subprocess.run([*prefix, "apt-get", "-qq", *arguments], stdout=subprocess.DEVNULL)
-    if not is_installed():
-        print(f"PDF output needs the Pango library, and HTML works without it. {advice()}", file=sys.stderr)
+    return is_installed()
 
 
-if __name__ == "__main__":
-    install()
+if __name__ == "__main__" and not install():
+    sys.exit(f"PDF output needs the Pango library, and HTML works without it. {advice()}")

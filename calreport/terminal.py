@@ -20,7 +20,7 @@ def summary(results: Results) -> Iterator[str]:
         if heading != (heading := f"{gap.target}, {gap.model}"):
             yield f"\n{heading}"
         predicted, observed = (fmt.percent(results.table.value(gap.key, each)) for each in ("predicted", "observed"))
-        yield f"  {gap.destination:<{width}}  predicted {predicted:>5}  observed {observed:>5}  {_gap(gap)}"
+        yield f"  {gap.destination:<{width}}  predicted {predicted:>5}  observed {observed:>5}  {_gap(gap, results.decimals)}"
     if len(gaps) > MAX_GAPS:
         yield f"  … and {len(gaps) - MAX_GAPS:,} more"
     if results.findings:
@@ -29,11 +29,12 @@ def summary(results: Results) -> Iterator[str]:
         yield f"  {severity:<8} {code}: {CATALOGUE[code].title}" + (f" ({count} places)" if count > 1 else "")
 
 
-def _gap(gap: Estimate) -> str:
+def _gap(gap: Estimate, places: int) -> str:
     if gap.estimate is None:
         return f"no gap: {gap.note}"
-    interval = f"({fmt.points(gap.lower)} to {fmt.points(gap.upper)})"
-    return f"gap {fmt.points(gap.estimate):>5} {interval}  {(gap.verdict or '').replace('-', ' ')}".rstrip()
+    interval = " to ".join(fmt.limit(each or 0.0, places, None) for each in (gap.lower, gap.upper))
+    verdict = (gap.verdict or "").replace("-", " ")
+    return f"gap {fmt.points(gap.estimate, places=places):>5} ({interval})  {verdict}".rstrip()
 
 
 def readings(read: list[Reading]) -> Iterator[str]:

@@ -126,7 +126,7 @@ TRUE_MODELS = [
 TRUE_MODELS += [replace(BASE, history="illness-death"), replace(BASE, clusters=30), replace(BASE, analysis={})]
 
 
-def _results(fault: Fault, seed: int) -> Results:
+def results_with(fault: Fault, seed: int) -> Results:
     frames = simulate(fault.setting, np.random.default_rng([7, seed]))
     frames["data"] = fault.plant(frames["data"])
     target: dict[str, Any] = study_for(fault.setting).definition.targets[0].model_dump() | {
@@ -137,13 +137,15 @@ def _results(fault: Fault, seed: int) -> Results:
 
 def detection_rate(index: int, runs: int) -> float:
     fault = FAULTS[index]
-    return float(np.mean([fault.code in {each.code for each in _results(fault, run).findings} for run in range(runs)]))
+    return float(
+        np.mean([fault.code in {each.code for each in results_with(fault, run).findings} for run in range(runs)])
+    )
 
 
 def false_alarm_rate(setting: Setting, runs: int) -> float:
     faultless = Fault("", "", lambda data: data, setting)
     raised = (
-        {each.code for each in _results(faultless, run).findings if each.severity != "note"} for run in range(runs)
+        {each.code for each in results_with(faultless, run).findings if each.severity != "note"} for run in range(runs)
     )
     return float(np.mean([bool(codes & ALARMS) for codes in raised]))
 

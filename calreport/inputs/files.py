@@ -16,19 +16,20 @@ from calreport.errors import InputError, quoted, suggestion
 UNPACKERS = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 
 
-def too_large(name: str, limit: int = limits.FILE_BYTES) -> InputError:
+def too_large(name: str, limit: int | None = None) -> InputError:
+    limit = limit or limits.FILE_BYTES
     size = f"{limit / 2**30:g} GiB" if limit >= 2**30 else f"{limit / 2**20:g} MiB"
     return InputError(
         f"{name}: the file is over the limit of {size}, as stored or once unpacked. Keep only what is needed."
     )
 
 
-def read_bytes(path: Path, name: str, limit: int = limits.FILE_BYTES) -> bytes:
+def read_bytes(path: Path, name: str, limit: int | None = None) -> bytes:
     try:
         if not path.is_file():
             beside = [each.name for each in path.parent.iterdir() if each.is_file()] if path.parent.is_dir() else []
             raise InputError(f"{name}: no such file. {suggestion(path.name, sorted(beside), 'files in its folder')}")
-        if path.stat().st_size > limit:
+        if path.stat().st_size > (limit or limits.FILE_BYTES):
             raise too_large(name, limit)
         return path.read_bytes()
     except OSError as error:

@@ -20,7 +20,7 @@ def read_wide(study: Study, outcome: Wide, subjects: Subjects) -> Outcomes:
         raise InputError(f'outcome.states: everybody starts in "{outcome.origin}", so it has no columns.')
     states = States([outcome.origin, *outcome.states], outcome.absorbing)
     shape = (len(states.names), len(subjects))
-    times, status = np.full(shape, np.inf), np.zeros(shape, dtype=np.int16)
+    times, status = np.zeros(shape), np.zeros(shape, dtype=np.int16)
     book = CodeBook(dict.fromkeys(outcome.entered, 1), dict.fromkeys(outcome.censored, 0))
     problems, missing_problems = Problems(), []
     for state, columns in enumerate(outcome.states.values(), start=1):

@@ -12,8 +12,6 @@ from calreport.study import Target
 
 HIDDEN = "hidden"
 EVERYBODY = "All subjects"
-#: Where every overall interval is narrower than this, points get a second decimal.
-NARROW = 0.005
 _CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ufffe\uffff]")
 
 
@@ -31,8 +29,7 @@ class Reader:
         self.level = fmt.plain_percent(self.settings.confidence)
         self.sign = results.gap_sign.replace("-", " ")
         self.overall = [gap for gap in self.table.rows("gap", grouping=None) if gap.estimate is not None]
-        widest = max(((gap.upper or 0) - (gap.lower or 0) for gap in self.overall), default=1.0)
-        self.places = 2 if widest < NARROW else 1
+        self.places = results.decimals
         self._series = {(each.kind, each.key): each for each in results.series}
 
     @cached_property

@@ -1,0 +1,36 @@
+"""The HTML in headless Chromium, at the width of a phone."""
+
+import pytest
+from playwright.sync_api import sync_playwright
+from support import example
+
+FLAGS = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+
+
+@pytest.mark.parametrize(
+    ("name", "profile"), [("mgus", "appendix"), ("rotterdam", "manuscript"), ("adtte", "appendix"), ("adtte", "board")]
+)
+def test_no_request_no_broken_link_and_no_sideways_scroll(chromium, tmp_path, name, profile):
+    path = tmp_path / "report.html"
+    path.write_text(example(name).html(profile), encoding="utf-8")
+    requests, complaints = [], []
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=chromium, args=FLAGS).new_page(
+            viewport={"width": 360, "height": 740}
+        )
+        page.on("request", lambda request: requests.append(request.url))
+        # The page's own policy blocks a request before it is made, and then says so here.
+        page.on("console", lambda message: complaints.append(message.text))
+        page.goto(path.as_uri())
+        assert [each for each in requests if not each.startswith("data:")] == [path.as_uri()]
+        assert complaints == []
+        assert page.evaluate("document.documentElement.scrollWidth") <= 360
+        assert (
+            page.evaluate(
+                "[...document.links].map(a => a.getAttribute('href')).filter(h => !document.getElementById(h.slice(1)))"
+            )
+            == []
+        )
+        assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0 && image.alt)")
+        ids = page.evaluate("[...document.querySelectorAll('[id]')].map(each => each.id)")
+        assert len(ids) == len(set(ids))

@@ -1,0 +1,142 @@
+"""Curves, the calibration line, net benefit and the sensitivity checks, with their awkward cases."""
+
+import numpy as np
+import pytest
+from scipy import optimize, special
+from support import BY_SEX, ILL, cohort, report, run, words
+
+from calreport.estimators import regression
+
+COMPLETE = cohort(1500, lost_by=1e9)
+CASE = ((COMPLETE.status == 1) & (COMPLETE.time <= 5)).to_numpy()
+
+
+def series(results, kind, key=ILL):
+    return next((each.columns for each in results.series if each.kind == kind and each.key == key), None)
+
+
+@pytest.mark.parametrize(
+    ("link", "forward", "inverse"),
+    [
+        ("logit", special.logit, special.expit),
+        ("cloglog", lambda p: np.log(-np.log(1 - p)), lambda x: 1 - np.exp(-np.exp(x))),
+    ],
+)
+def test_the_line_is_least_squares_with_sandwich_errors(link, forward, inverse):
+    linked, table = forward(COMPLETE.risk.to_numpy()), run(COMPLETE, analysis={"link": link}).table
+    for statistic, line, start in (
+        ("intercept", lambda b: b[0] + linked, [0]),
+        ("slope", lambda b: b[0] + b[1] * linked, [0, 1]),
+    ):
+        fit = optimize.least_squares(
+            lambda b, line=line: inverse(line(b)) - CASE, start, jac="3-point", xtol=1e-14, ftol=1e-14, gtol=1e-14
+        )
+        scores = np.linalg.solve(fit.jac.T @ fit.jac, fit.jac.T * fit.fun)
+        row = table.get(ILL, statistic)
+        assert (row.estimate, row.se) == pytest.approx((fit.x[-1], np.linalg.norm(scores[-1])), abs=1e-6)
+
+
+def test_pooling_predictions_into_bins_changes_next_to_nothing(monkeypatch):
+    data = cohort(20_000)
+    pooled = run(data, analysis={"parts": ["curves"]}).table
+    monkeypatch.setattr(regression, "MAX_BINS", 10**6)
+    exact = run(data, analysis={"parts": ["curves"]}).table
+    for statistic in ("intercept", "slope", "ici"):
+        assert pooled.value(ILL, statistic) == pytest.approx(exact.value(ILL, statistic), abs=5e-5)
+
+
+def test_the_curve_is_drawn_only_where_there_are_data():
+    curve = series(run(COMPLETE), "curve")
+    assert (curve["predicted"][0], curve["predicted"][-1]) == pytest.approx(
+        np.quantile(COMPLETE.risk, [0.01, 0.99]), abs=0.005
+    )
+    assert all(
+        0 <= low <= value <= high <= 1
+        for low, value, high in zip(curve["lower"], curve["observed"], curve["upper"], strict=True)
+    )
+
+
+def test_a_constant_prediction_has_an_intercept_and_an_ici_but_no_slope():
+    table = run(COMPLETE.assign(risk=0.2)).table
+    assert table.value(ILL, "intercept") == pytest.approx(special.logit(CASE.mean()) - special.logit(0.2))
+    assert table.value(ILL, "ici") == pytest.approx(abs(CASE.mean() - 0.2))
+    assert (table.value(ILL, "slope"), table.get(ILL, "slope").note) == (None, "the predictions do not vary")
+    assert table.value(ILL, "auc") == pytest.approx(0.5)
+
+
+def test_a_score_with_four_values_is_estimated_value_by_value():
+    data = COMPLETE.assign(risk=np.array([0.1, 0.2, 0.3, 0.5])[np.searchsorted([-0.7, 0, 0.7], COMPLETE.x)], case=CASE)
+    results, means = run(data), data.groupby("risk").case.mean()
+    assert series(results, "curve") is None
+    assert series(results, "risk_groups")["observed"] == pytest.approx(list(means))
+    assert results.table.value(ILL, "ici") == pytest.approx((data.risk.map(means) - data.risk).abs().mean())
+
+
+def test_predictions_of_zero_and_one_stay_in_everything_that_they_can_inform():
+    certain = COMPLETE.index < 200
+    data = COMPLETE.assign(risk=np.where(certain, COMPLETE.index % 2, COMPLETE.risk))
+    table, rest = run(data).table, run(data[~certain]).table
+    assert table.value(ILL, "slope") == pytest.approx(rest.value(ILL, "slope"))
+    assert "exactly 0 or 1" in table.get(ILL, "slope").note
+    at_bounds = CASE[:200:2].sum() + (~CASE[1:200:2]).sum()
+    assert table.value(ILL, "ici") == pytest.approx((1300 * rest.value(ILL, "ici") + at_bounds) / 1500)
+
+
+def test_a_fit_that_does_not_converge_says_so():
+    separated = report(COMPLETE.assign(risk=np.where(CASE, 0.6, 0.1) + COMPLETE.risk / 10))
+    assert separated.results.table.get(ILL, "slope").estimate is None
+    assert "the fit did not converge" in words(separated.html())
+
+
+def test_a_group_without_enough_events_says_why_it_has_no_curve():
+    drawn = report(COMPLETE.assign(sex=np.where(COMPLETE.index < 100, "F", "M")), subgroup=BY_SEX)
+    assert series(drawn.results, "curve", ILL.within("Sex", "M"))
+    assert "No curve is drawn in “Sex: F”. The reason: fewer than 50 subjects" in words(drawn.html())
+
+
+def test_net_benefit_and_scaled_brier_with_complete_follow_up():
+    threshold = float(COMPLETE.risk[0])
+    table, treated = run(COMPLETE, analysis={"thresholds": [threshold]}).table, COMPLETE.risk >= threshold
+    gains = np.where(CASE, 1, -threshold / (1 - threshold))
+    for statistic, values in (("net_benefit", gains * treated), ("net_benefit_all", gains)):
+        row = table.get(ILL._replace(threshold=threshold), statistic)
+        assert (row.estimate, row.se) == pytest.approx((values.mean(), np.std(values) / np.sqrt(1500)))
+    assert table.value(ILL, "scaled_brier") == pytest.approx(1 - np.mean((CASE - COMPLETE.risk) ** 2) / CASE.var())
+
+
+def test_differences_between_models_are_paired():
+    data = COMPLETE.assign(other=COMPLETE.risk / 2)
+    table, key = (
+        run(data, target={"predictions": {"M": {"Ill": "risk"}, "N": {"Ill": "other"}}}).table,
+        ILL._replace(versus="N"),
+    )
+    for statistic, paired in (
+        ("brier_difference", (CASE - data.risk) ** 2 - (CASE - data.other) ** 2),
+        ("gap_difference", data.other - data.risk),
+    ):
+        assert (table.value(key, statistic), table.get(key, statistic).se) == pytest.approx(
+            (paired.mean(), np.std(paired) / np.sqrt(1500))
+        )
+    assert (table.value(key, "auc_difference"), table.get(key, "auc_difference").se) == pytest.approx((0, 0), abs=1e-12)
+
+
+def test_the_gap_without_the_most_influential_subjects():
+    residuals = np.sort((CASE - COMPLETE.risk)[:300])
+    assert run(COMPLETE[:300]).table.value(ILL, "gap_without_influential") == pytest.approx(residuals[:-3].mean())
+
+
+def test_a_shifted_cut_gives_the_gaps_of_a_study_with_that_cut():
+    def by_age(cut):
+        return run(
+            cohort(800), subgroup=[{"name": "Age", "column": "age", "cuts": [cut], "labels": ["Young", "Old"]}]
+        ).table
+
+    shifted = by_age(65).rows("gap_shifted_cut")
+    assert sorted(np.sign(row.threshold - 65) for row in shifted) == [-1, -1, 1, 1]
+    for row in shifted:
+        assert row.estimate == pytest.approx(by_age(row.threshold).value(ILL.within("Age", row.group), "gap"))
+
+
+def test_parts_switch_work_off():
+    statistics = {row.statistic for row in run(cohort(), analysis={"parts": ["gaps"]}).estimates}
+    assert not statistics & {"slope", "auc", "gap_adjusted", "gap_without_influential"}

@@ -1,0 +1,241 @@
+"""Every example in every profile and format, and what a submission needs of each."""
+
+import io
+import os
+import re
+import shutil
+import subprocess
+import sys
+import zipfile
+
+import docx
+import lxml.etree
+import pypdf
+import pytest
+from matplotlib import get_data_path
+from PIL import Image
+from support import INTERVALS, TIME_TO_EVENT, cohort, copy_example, example, frame, report, with_history, words
+
+import calreport
+from calreport.resources import example_names
+
+PROFILES = ["appendix", "board", "manuscript"]
+HOSTILE = ["<script>alert(1)</script>", "{{7*7}}", "$5 or $x^2$", "=1+1", "</style><img src=x> & \"'"]
+
+
+def pdf_of(files):
+    return pypdf.PdfReader(io.BytesIO(files["report.pdf"]))
+
+
+def pdf_text(pages):
+    return " ".join(" ".join(page.extract_text() for page in pages).split())
+
+
+def assert_archival(verapdf, files, folder):
+    (folder / "report.pdf").write_bytes(files["report.pdf"])
+    checked = subprocess.run(
+        [verapdf, "--flavour", "2a", "--format", "text", "-v", folder / "report.pdf"], capture_output=True, text=True
+    )
+    assert checked.stdout.startswith("PASS"), checked.stdout
+
+
+@pytest.mark.parametrize("profile", PROFILES)
+@pytest.mark.parametrize("name", example_names())
+def test_every_example_in_every_profile_and_format(name, profile, with_pango, request, tmp_path):
+    files = example(name).files(["html", "pdf", "docx"], profile)
+    pdf, word = pdf_of(files), docx.Document(io.BytesIO(files["report.docx"]))
+    page = files["report.html"].decode()
+    assert len(word.tables) == page.count("<table")
+    assert len(word.inline_shapes) == page.count("<figure")
+    assert f"Page 1 of {len(pdf.pages)}" in pdf_text(pdf.pages[:1])
+    if profile != "manuscript":
+        assert "What this does not show" in pdf_text(pdf.pages[:1])
+        assert "The intervals allow for" not in pdf_text(pdf.pages[1:2])[:600]
+    if profile == "board":
+        assert len(pdf.pages) <= 6
+        assert 1 <= page.count("<figure") <= 2
+    if os.environ.get("CALREPORT_TEST_EVERYTHING") or shutil.which("verapdf"):
+        assert_archival(request.getfixturevalue("verapdf"), files, tmp_path)
+
+
+def test_the_appendix_has_bookmarks_a_title_block_and_readable_text(with_pango):
+    files = example("adtte").files(["html", "pdf"])
+    pdf, page, sizes = pdf_of(files), files["report.html"].decode(), set()
+
+    def titles(outline):
+        return [title for each in outline for title in (titles(each) if isinstance(each, list) else [each.title])]
+
+    def note_size(text, matrix, text_matrix, _font, size):
+        if text.strip():
+            scale = pypdf.mult(text_matrix, matrix)
+            sizes.add(round(size * (scale[0] ** 2 + scale[1] ** 2) ** 0.5, 2))
+
+    marks = titles(pdf.outline)
+    assert pdf.page_mode == "/UseOutlines"
+    assert sum(each.startswith("Table ") for each in marks) == page.count("<caption")
+    assert sum(each.startswith("Figure ") for each in marks) == page.count("<figure")
+    assert all(each in pdf_text(pdf.pages[:1]) for each in ("DRAFT", "EXAMPLE-001", "Version 0.1", "2024-06-30"))
+    assert all("EXAMPLE-001" in each.extract_text() for each in pdf.pages)
+    for each in pdf.pages:
+        each.extract_text(visitor_text=note_size)
+    assert min(sizes) >= 9
+
+
+def test_the_same_inputs_give_the_same_bytes(tmp_path, with_pango):
+    study = copy_example("worked-contrast", tmp_path)
+    for seed in "12":
+        command = [
+            sys.executable,
+            "-m",
+            "calreport",
+            "run",
+            study,
+            "--out",
+            tmp_path / seed,
+            "--format",
+            "html,pdf,docx",
+        ]
+        subprocess.run(command, env=os.environ | {"PYTHONHASHSEED": seed}, check=True, capture_output=True)
+    assert (tmp_path / "1" / "SHA256SUMS").read_text() == (tmp_path / "2" / "SHA256SUMS").read_text()
+
+
+def test_the_manuscript_saves_each_figure_and_table():
+    files = example("gbsg").files(["html", "docx"], "manuscript")
+    page = files["report.html"].decode()
+    for pattern, tag in ((r"figures/.*svg", "<figure"), (r"figures/.*png", "<figure"), (r"tables/.*csv", "<caption")):
+        assert sum(bool(re.fullmatch(pattern, name)) for name in files) == page.count(tag)
+    assert Image.open(io.BytesIO(files["figures/figure-01.png"])).info["dpi"] == pytest.approx((300, 300), abs=0.01)
+    assert "48.9,50.8,+2.0,−2.5 to +6.4,inconclusive" in files["tables/table-01.csv"].decode()
+    assert docx.Document(io.BytesIO(files["report.docx"])).core_properties.author == ""
+
+
+def test_users_text_stays_text_everywhere(verapdf, tmp_path):
+    data = cohort(900).assign(g=lambda each: [HOSTILE[index % 5] for index in each.id])
+    drawn = report(
+        data,
+        title=HOSTILE[4],
+        outcome=TIME_TO_EVENT | {"states": {"1": HOSTILE[2], "2": HOSTILE[0]}},
+        target={"name": HOSTILE[3], "predictions": {HOSTILE[1]: {HOSTILE[2]: "risk"}}},
+        subgroup=[{"name": "@G", "column": "g"}],
+        report={
+            "sponsor": HOSTILE[0],
+            "text": {
+                "data_source": "**Bold** <b>x</b> ![i](http://example.org/i.png) [a](javascript:alert(1)) {{7*7}}"
+            },
+        },
+    )
+    files = drawn.files(["html", "pdf", "docx"], "manuscript")
+    page = files["report.html"].decode()
+    word = lxml.etree.fromstring(zipfile.ZipFile(io.BytesIO(files["report.docx"])).read("word/document.xml"))
+    forest = lxml.etree.fromstring(files["figures/figure-02.svg"])
+    for text in (words(page), "".join(word.itertext()), pdf_text(pdf_of(files).pages), " ".join(forest.itertext())):
+        assert all(label in text for label in HOSTILE[:4])
+    assert not re.search(r'<script|<b>|<img src=(?!"data:)|href="javascript', page)
+    assert "<strong>Bold</strong>" in page
+    for name in (name for name in files if name.endswith(".csv")):
+        assert not re.search(r'(^|,)"?[=@]', files[name].decode("utf-8-sig"), re.MULTILINE)
+    assert_archival(verapdf, files, tmp_path)
+
+
+def test_a_character_that_no_font_has_is_an_error_that_names_the_option(with_pango):
+    drawn = report(frame([9, 9], [0, 0]), title="再発 study")
+    with pytest.raises(calreport.InputError, match=r"U\+518D.*font = "):
+        drawn.files(["pdf"])
+    assert "再発" in drawn.html()
+
+
+def test_house_style_and_letter_paper(verapdf, tmp_path):
+    Image.new("RGBA", (300, 100), "teal").save(tmp_path / "logo.png")
+    font = f"{get_data_path()}/fonts/ttf/STIXGeneral.ttf"
+    drawn = report(
+        cohort(300),
+        folder=tmp_path,
+        title="Étude ≥ Ω ∰ ☃",
+        report={"logo": "logo.png", "accent": "#ffcc00", "font": font, "paper": "Letter"},
+    )
+    files = drawn.files(["html", "pdf", "docx"], "board")
+    assert [float(each) for each in pdf_of(files).pages[0].mediabox[2:]] == [612, 792]
+    assert b"#ffcc00" in files["report.html"]
+    assert docx.Document(io.BytesIO(files["report.docx"])).styles["Normal"].font.name == "STIXGeneral"
+    assert font.encode() not in files["results.json"]
+    assert_archival(verapdf, files, tmp_path)
+
+
+@pytest.mark.parametrize(("key", "message"), [("logo", "is not a PNG or JPEG"), ("font", "is not a TrueType")])
+def test_a_logo_or_font_that_is_something_else_is_refused(tmp_path, key, message):
+    (tmp_path / "private.txt").write_text("not for the report")
+    with pytest.raises(calreport.InputError, match=message):
+        report(frame([9], [0]), folder=tmp_path, report={key: "private.txt"}).html()
+
+
+def test_single_templates_can_be_replaced(tmp_path, with_pango):
+    (tmp_path / "sections").mkdir()
+    own, drawn = tmp_path / "sections" / "title.html", example("worked-gap")
+    own.write_text('<p>Our Institute</p>{% include "standard/sections/title.html" %}')
+    assert "Our Institute Calibration report" in words(drawn.files(["html"], templates=tmp_path)["report.html"])
+    for source, message in (
+        ('<img src="file:///etc/hostname" alt="x">', "fetches nothing"),
+        ("{{ study.__class__.__mro__ }}", "line 1"),
+        ("\n{% if %}", "line 2"),
+    ):
+        own.write_text(source)
+        with pytest.raises(calreport.InputError, match=message):
+            drawn.files(["pdf"], "board", tmp_path)
+
+
+def test_page_one_stays_one_page_and_long_labels_stay_on_the_page(with_pango):
+    long = "A very long name for a group of patients " * 4
+    models = {f"Model {index} {long}": {"Ill": "risk", "Dead": "p_dead", "Well": "p_well"} for index in range(8)}
+    data = cohort(200, lost_by=7).assign(g=lambda each: each.sex + "x" * 150)
+    drawn = report(
+        data,
+        design="apparent",
+        title=long,
+        target={"predictions": models},
+        subgroup=[{"name": long, "column": "g"}],
+        analysis={"parts": ["gaps"]},
+    )
+    pages = pdf_of(drawn.files(["pdf"], "board")).pages
+    assert all(
+        each in pdf_text(pages[:1])
+        for each in ("developed on these subjects", "of 24 gaps are shown", "fared like those who stayed")
+    )
+
+
+AWKWARD = {
+    "one subject": lambda: report(frame([1], [1])),
+    "not estimable": lambda: report(
+        cohort(100, lost_by=3),
+        subgroup=[{"name": "Sex", "column": "sex", "centres": True}],
+        analysis={"margin": 0.05, "thresholds": [0.2]},
+    ),
+    "no events, all zero": lambda: report(
+        frame([9] * 30, [0] * 30, 0.0), analysis={"thresholds": [0.2], "margin": 0.1}
+    ),
+    "all events, all one": lambda: report(frame([0] * 30, [1] * 30, 1.0)),
+    "empty band": lambda: report(
+        cohort(300), subgroup=[{"name": "Age", "column": "age", "cuts": [10, 60, 200], "reference": "Under 10"}]
+    ),
+    "one group": lambda: report(
+        cohort(100).assign(g="a", h=None), subgroup=[{"name": name, "column": name} for name in "gh"]
+    ),
+    "all hidden": lambda: report(
+        cohort(9), subgroup=[{"name": "Sex", "column": "sex"}], report={"min_cell": 11}, analysis={"margin": 0.05}
+    ),
+    "no moves": lambda: report(
+        with_history([(1, 0, 9, "Well", "lost"), (2, 0, 9, "Ill", "lost")]),
+        outcome=INTERVALS,
+        target={"estimand": "occupancy"},
+    ),
+    "control characters": lambda: report(
+        cohort(100).assign(g=lambda each: each.sex + "\x01"), subgroup=[{"name": "G", "column": "g"}]
+    ),
+}
+
+
+@pytest.mark.parametrize("case", AWKWARD)
+def test_awkward_studies_still_give_a_report(case):
+    drawn = AWKWARD[case]()
+    for profile in PROFILES:
+        files = drawn.files(["html", "docx"], profile)
+        assert not re.search(r"\b(nan|None|inf)\b", words(files["report.html"]))

@@ -1,0 +1,183 @@
+"""The same cohort gives the same estimates in every format, and in the forms in which people save it."""
+
+import bz2
+import gzip
+import io
+import lzma
+import zipfile
+from functools import cache
+
+import pandas as pd
+import pyreadstat
+import pytest
+import rdata
+from support import BY_SEX, TIME_TO_EVENT, WHOLE, assert_same_estimates, cohort, refusal, run
+
+from calreport import limits
+
+DATA = cohort(150).assign(sex=lambda data: data.sex.map({"F": "Féminin", "M": "Mâle"}))
+CSV = DATA.to_csv(index=False, lineterminator="\n")
+QUICK = {"subgroup": BY_SEX, "analysis": {"parts": ["gaps"]}}
+
+
+@cache
+def expected():
+    return run(DATA, **QUICK)
+
+
+def read(path, data=None, **changes):
+    return run(None, folder=path.parent, data={"file": path.name} | (data or {}), **QUICK | changes)
+
+
+def saved(folder, content, name="cohort.csv"):
+    (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
+    return folder / name
+
+
+def refused(path, data=None, **changes):
+    return refusal(None, folder=path.parent, data={"file": path.name} | (data or {}), **QUICK | changes)
+
+
+def zipped(content):
+    with zipfile.ZipFile(packed := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("folder/cohort.csv", content)
+    return packed.getvalue()
+
+
+HEADER, BODY = CSV.split("\n", 1)
+TEXT_FORMS = {
+    "byte-order mark": CSV.encode("utf-8-sig"),
+    "utf-16 with tabs": DATA.to_csv(index=False, sep="\t").encode("utf-16"),
+    "windows": CSV.replace("\n", "\r\n").encode("cp1252"),
+    "old mac": CSV.replace("\n", "\r"),
+    "decimal commas": DATA.to_csv(index=False, sep=";", decimal=","),
+    "quoted decimal commas": DATA.to_csv(index=False, decimal=","),
+    "all quoted": DATA.to_csv(index=False, quoting=1),
+    "sep line": "sep=;\n" + DATA.to_csv(index=False, sep=";"),
+    "title": 'Validation cohort, "final\n\nExported today\n' + CSV,
+    "empty rows": HEADER + "\n\n" + BODY.replace("\n", "\n,,,,,,,,\n", 3) + "\n  \n,,\n",
+    "spaces": CSV.replace(",", " , "),
+    "upper-case names": HEADER.upper() + "\n" + BODY,
+    "trailing separators": CSV.replace("\n", ",,\n"),
+    "no final newline": CSV.rstrip(),
+    "codes as floats": DATA.astype({"status": float, "id": float}).to_csv(index=False),
+    "r row names": '"' + '" "'.join(DATA) + '"\n' + DATA.to_csv(sep=" ", header=False),
+    "percent signs": DATA.assign(risk=[f"{100 * each:.4f}%" for each in DATA.risk]).to_csv(index=False),
+    "a note over two lines": DATA.assign(note="one,\ntwo").to_csv(index=False),
+}
+
+
+@pytest.mark.parametrize("form", TEXT_FORMS)
+def test_text_as_people_save_it(tmp_path, form):
+    assert_same_estimates(expected(), read(saved(tmp_path, TEXT_FORMS[form])))
+
+
+@pytest.mark.parametrize(
+    ("suffix", "pack"),
+    [("csv.gz", gzip.compress), ("csv.bz2", bz2.compress), ("CSV.xz", lzma.compress), ("zip", zipped)],
+)
+def test_compressed(tmp_path, suffix, pack):
+    assert_same_estimates(expected(), read(saved(tmp_path, pack(CSV.encode()), f"cohort.{suffix}")))
+
+
+WRITERS = {
+    "xlsx": lambda data, path: data.to_excel(path, index=False, startrow=2, startcol=1),
+    "parquet": lambda data, path: data.astype({"sex": "category"}).to_parquet(path),
+    "xpt": pyreadstat.write_xport,
+    "dta": pyreadstat.write_dta,
+    "sav": pyreadstat.write_sav,
+    "rds": lambda data, path: rdata.write_rds(path, data.astype({"sex": object}).astype({"sex": "category"})),
+    "rda": lambda data, path: rdata.write_rda(
+        path, {"cohort": data.astype({"sex": object}), "other": pd.DataFrame({"a": [1.0]})}
+    ),
+}
+
+
+@pytest.mark.parametrize("suffix", WRITERS)
+def test_other_formats(tmp_path, suffix):
+    WRITERS[suffix](DATA, tmp_path / f"cohort.{suffix}")
+    assert_same_estimates(expected(), read(tmp_path / f"cohort.{suffix}"))
+
+
+@pytest.mark.parametrize("suffix", [*WRITERS, "sas7bdat", "csv.gz", "zip", "csv"])
+def test_a_damaged_file_is_refused_by_name(tmp_path, suffix):
+    assert refused(saved(tmp_path, b"\0\1 not what it says" * 40, f"cohort.{suffix}")).startswith(f"cohort.{suffix}: ")
+
+
+def test_a_workbook_with_two_fitting_sheets_needs_a_choice(tmp_path):
+    with pd.ExcelWriter(path := tmp_path / "cohort.xlsx") as book:
+        DATA[:50].to_excel(book, sheet_name="Development", index=False)
+        DATA.to_excel(book, sheet_name="Validation", index=False)
+    assert 'sheet = "Development"' in refused(path)
+    assert 'Did you mean "Validation"?' in refused(path, {"sheet": "Validaton"})
+    assert_same_estimates(expected(), read(path, {"sheet": "validation"}))
+
+
+@pytest.mark.parametrize("suffix", ["dta", "sav"])
+@pytest.mark.parametrize("outcome", [{}, {"censored": ["alive"], "states": {"Relapse": "Ill", "2": "Dead"}}])
+def test_a_labelled_code_matches_by_value_or_by_label(tmp_path, suffix, outcome):
+    labels = {"status": {0: "Alive", 1: "Relapse", 2: "Died"}, "sex": {1: "Féminin", 2: "Mâle"}}
+    WRITERS[suffix](
+        DATA.assign(sex=1 + (DATA.sex == "Mâle")), path := tmp_path / f"cohort.{suffix}", variable_value_labels=labels
+    )
+    assert_same_estimates(expected(), read(path, outcome=TIME_TO_EVENT | outcome))
+
+
+def test_rows_are_named_as_they_stand_in_the_file(tmp_path):
+    text = "A title\nid,time,status,risk,sex\n1,1,1,0.5,F\n\n \n2,-1,0,0.5,M\n"
+    assert 'cohort.csv, column "time", row 6: the time is negative' in refused(saved(tmp_path, text))
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "the file is empty"),
+        (HEADER, "a header but no rows"),
+        (HEADER + "\n", "a header but no rows"),
+        (CSV + "Total,150\n", "row 152: 2 cells where the header has 9"),
+        (CSV.replace("p_dead", "risk"), '2 columns are called "risk"'),
+        (DATA.assign(note="ok").to_csv(index=False).replace(",ok", ',"ok', 2), "a quote is not closed"),
+    ],
+    ids=range(6),
+)
+def test_a_broken_table_is_refused(tmp_path, content, message):
+    assert message in refused(saved(tmp_path, content))
+
+
+def test_a_separator_that_could_be_decimal_or_thousands_is_never_guessed(tmp_path):
+    path = saved(tmp_path, "id;time;status;risk;sex\n1;1,826;1;1;F\n2;900;0;0;F\n")
+    assert 'decimal = ","' in refused(path)
+    for mark, events in ((",", 1), (".", 0)):
+        assert read(path, {"decimal": mark}).table.value(WHOLE.of("Ill"), "events") == events
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'id,time,status,risk,sex\n1,"1,826",1,0.5,F\n2,900,0,0.5,F\n',
+        "id;time;status;risk;sex\n1;1.826;1;0,5;F\n2;900;0;0,5;F\n",
+    ],
+)
+def test_thousands_are_read_where_the_file_shows_its_decimal_mark(tmp_path, text):
+    assert read(saved(tmp_path, text)).table.value(WHOLE.of("Ill"), "events") == 0
+
+
+def test_ids_keep_their_leading_zeros(tmp_path):
+    saved(tmp_path, "id,risk\n7,0.9\n007,0.1\n", "risks.csv")
+    path = saved(tmp_path, "id,time,status,sex\n007,1,1,F\n7,9,0,M\n")
+    table = read(path, target={"predictions_file": "risks.csv"}).table
+    assert table.value(WHOLE.of("Ill").within("Sex", "F"), "predicted") == 0.1
+
+
+def test_r_writes_a_missing_label_bare_and_a_real_one_in_quotes(tmp_path):
+    path = saved(tmp_path, '"id","time","status","risk","sex"\n1,9,0,0.5,"NA"\n2,9,0,0.5,NA\n3,9,0,0.5,"EU"\n')
+    assert read(path).targets[0].groupings[0].groups == ["EU", "NA", "Missing"]
+
+
+@pytest.mark.parametrize(
+    ("name", "pack"),
+    [("cohort.csv", bytes), ("cohort.csv.gz", gzip.compress), ("cohort.zip", zipped), ("cohort.rds", gzip.compress)],
+)
+def test_the_size_limit_holds_once_unpacked(tmp_path, monkeypatch, name, pack):
+    monkeypatch.setattr(limits, "FILE_BYTES", 2**20)
+    assert "over the limit of 1 MiB" in refused(saved(tmp_path, pack(b"0" * 2**21), name))

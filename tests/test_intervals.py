@@ -1,0 +1,154 @@
+"""Intervals, contrasts and verdicts against published values and textbook formulas."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import optimize, stats
+from support import BY_SEX, ILL, WHOLE, cohort, frame, run
+
+from calreport.estimators.pooling import random_effects
+
+PAIR = ILL._replace(grouping="Sex", group="M", versus="F")
+
+
+def complete(*groups, risk=0.5):
+    """Groups of (events, size), with nobody censored."""
+    status = [int(index < events) for events, size in groups for index in range(size)]
+    sex = [label for label, (_, size) in zip("MFXYZWV", groups, strict=False) for _ in range(size)]
+    return frame([1 if each else 9 for each in status], status, risk, sex=sex)
+
+
+def limits(row):
+    return row.lower, row.upper
+
+
+@given(st.integers(1, 60), st.floats(0, 1), st.sampled_from([0.8, 0.95, 0.99]))
+def test_without_censoring_the_interval_is_wilsons(size, share, confidence):
+    events = round(share * size)
+    table = run(complete((events, size), risk=0.3), analysis={"confidence": confidence, "parts": ["gaps"]}).table
+    wilson = np.array(stats.binomtest(events, size).proportion_ci(confidence, "wilson"))
+    assert limits(table.get(ILL, "observed")) == pytest.approx(wilson, abs=1e-10)
+    assert limits(table.get(ILL, "gap")) == pytest.approx(wilson - 0.3, abs=1e-10)
+    assert limits(table.get(ILL, "oe_ratio")) == pytest.approx(wilson / 0.3, abs=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("groups", "expected"),
+    [
+        ([(56, 70), (48, 80)], (0.0524, 0.3339)),
+        ([(5, 56), (0, 29)], (-0.0381, 0.1926)),
+        ([(0, 10), (0, 20)], (-0.1611, 0.2775)),
+    ],
+)
+def test_contrasts_match_newcombes_published_examples(groups, expected):
+    assert limits(run(complete(*groups), subgroup=BY_SEX).table.get(PAIR, "contrast")) == pytest.approx(
+        expected, abs=5e-5
+    )
+
+
+def test_simultaneous_intervals_are_bonferronis():
+    data = complete((30, 100), (20, 100), (40, 100))
+    table = run(data, subgroup=BY_SEX).table
+    strict = run(data, subgroup=BY_SEX, analysis={"confidence": 1 - 0.05 / 3}).table
+    assert table.value(WHOLE, "comparisons") == 3
+    assert limits(table.get(PAIR, "simultaneous_contrast")) == pytest.approx(limits(strict.get(PAIR, "contrast")))
+
+
+def test_default_pairs_and_the_missing_group():
+    def pairs(data):
+        return {(row.group, row.versus) for row in run(data, subgroup=BY_SEX).table.rows("contrast")}
+
+    assert len(pairs(complete(*[(3, 10)] * 5))) == 10
+    assert pairs(complete((3, 10), (3, 10), (3, 30), (3, 10), (3, 10), (3, 10))) == {(each, "X") for each in "MFYZW"}
+    assert pairs(complete((3, 10), (3, 10), (3, 10)).replace({"sex": {"X": None}})) == {("M", "F")}
+
+
+def test_the_other_sign_mirrors_every_signed_statistic_and_changes_no_other():
+    data = cohort(1500).assign(other=lambda data: data.risk / 2, site=lambda data: data.id % 4)
+    changes = {
+        "subgroup": [
+            {"name": "Age", "column": "age", "cuts": [60]},
+            {"name": "Site", "column": "site", "centres": True},
+        ]
+    }
+    changes["target"] = {"predictions": {"M": {"Ill": "risk"}, "N": {"Ill": "other"}}}
+    usual, other = (
+        run(data, analysis={"margin": 0.05, "gap_sign": sign}, **changes)
+        for sign in ("observed-minus-predicted", "predicted-minus-observed")
+    )
+    for first, second in zip(usual.estimates, other.estimates, strict=True):
+        signed = (
+            any(word in first.statistic for word in ("gap", "contrast", "censoring_shift"))
+            and first.statistic != "gap_test"
+        )
+        mirrored = [None if each is None else -each for each in (second.estimate, second.upper, second.lower)]
+        assert [first.estimate, *limits(first)] == pytest.approx(
+            mirrored if signed else [second.estimate, *limits(second)], abs=1e-12
+        )
+        assert first.verdict == second.verdict
+    assert [each.message for each in usual.findings] == [each.message for each in other.findings]
+
+
+@pytest.mark.parametrize(
+    ("risk", "margin", "verdict"),
+    [
+        (0.5, 0.04, "within-margin"),
+        (0.5, 0.03, "inconclusive"),
+        (0.42, 0.04, "outside-margin"),
+        (0.44, 0.04, "inconclusive"),
+        (0.58, {"Ill": 0.04}, "outside-margin"),
+        (0.5, None, None),
+    ],
+)
+def test_verdicts(risk, margin, verdict):
+    assert run(complete((500, 1000), risk=risk), analysis={"margin": margin}).table.get(ILL, "gap").verdict == verdict
+
+
+def test_the_subjects_needed_give_an_interval_as_wide_as_the_margin():
+    needed = run(complete((50, 100)), analysis={"margin": 0.05}).table.value(ILL, "subjects_needed")
+    assert np.ptp(stats.binomtest(round(needed / 2), round(needed)).proportion_ci(0.95, "wilson")) == pytest.approx(
+        0.05, rel=0.005
+    )
+
+
+def test_with_equal_predictions_the_joint_test_is_pearsons():
+    groups = [(30, 100), (20, 120), (45, 150)]
+    expected = stats.chi2_contingency([[events, size - events] for events, size in groups]).pvalue
+    assert run(complete(*groups), subgroup=BY_SEX).table.value(ILL.within("Sex"), "gap_test") == pytest.approx(expected)
+
+
+def test_random_effects_solve_the_paule_mandel_equation():
+    values, variances = np.array([0.1, -0.05, 0.02, 0.15, -0.08]), np.array([1, 2, 1.5, 3, 0.5]) * 1e-3
+
+    def excess(between):
+        weights = 1 / (variances + between)
+        return weights @ (values - np.average(values, weights=weights)) ** 2 - 4
+
+    between, summary = optimize.brentq(excess, 0, 1), random_effects(values, variances, 0.95)
+    half = stats.t.ppf(0.975, 3) * np.sqrt(between + 1 / (1 / (variances + between)).sum())
+    assert summary.between_sd**2 == pytest.approx(between)
+    assert summary.new_centre.upper - summary.mean.estimate == pytest.approx(half)
+
+
+def test_diagnostics_on_a_case_worked_by_hand():
+    results = run(frame([1, 2, 3, 4, 9], [0, 2, 1, 0, 0]))
+    assert [results.table.value(ILL, each) for each in ("observed", "observed_naive", "observed_km")] == pytest.approx(
+        [1 / 4, 1 / 5, 1 / 3]
+    )
+    whole = WHOLE._replace(model=None)
+    assert [results.table.value(whole, each) for each in ("lost_by_half", "lost_by_horizon")] == pytest.approx(
+        [1 / 5, 3 / 5]
+    )
+    (at_risk,) = [each.columns for each in results.series if each.kind == "at_risk"]
+    assert at_risk == {"time": [0, 1, 2, 3, 4, 5], "at_risk": [5, 5, 4, 3, 2, 1]}
+
+
+def test_a_set_is_its_states_together():
+    data = cohort()
+    table = run(
+        data, target={"sets": {"Either": ["Ill", "Dead"]}, "predictions": {"M": {"Ill": "risk", "Dead": "p_dead"}}}
+    ).table
+    merged = run(data.assign(status=np.minimum(data.status, 1), risk=data.risk + data.p_dead)).table
+    for statistic in ("gap", "slope", "auc"):
+        assert limits(table.get(ILL.of("Either"), statistic)) == pytest.approx(limits(merged.get(ILL, statistic)))
