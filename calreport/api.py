@@ -89,8 +89,8 @@ class Report:
         profile: Profile = "appendix",
         templates: StrPath | None = None,
     ) -> dict[str, bytes]:
-        """Every output by name, without writing any. `templates` is a folder of templates that replace the standard ones."""
-        formats = [formats] if isinstance(formats, str) else list(formats)
+        """Every output by name, without writing any. Templates in the folder `templates` replace the standard ones."""
+        formats = list(formats)
         for name, known, kind in [*((each, Format, "format") for each in formats), (profile, Profile, "profile")]:
             if name not in get_args(known):
                 raise InputError(f'There is no {kind} "{name}". {suggestion(name, get_args(known), kind + "s")}')
@@ -119,7 +119,10 @@ class Report:
     def _repr_html_(self) -> str:
         # In a frame, so that the report's styles stay out of the notebook.
         page = html.escape(self.html("manuscript"))
-        return f'<iframe title="Calibration report" srcdoc="{page}" style="width: 100%; height: 48rem; border: 0"></iframe>'
+        return (
+            f'<iframe title="Calibration report" srcdoc="{page}" style="width: 100%; height: 48rem; border:'
+            ' 0"></iframe>'
+        )
 
 
 def analyse(

@@ -245,8 +245,7 @@ def explain(code: str | None) -> None:
         return
     if (entry := CATALOGUE.get(code.lower())) is None:
         raise InputError(f'There is no finding "{code}". {suggestion(code, CATALOGUE, "findings")}')
-    severity = entry.severity + (f"; {entry.in_group} in a group" if entry.in_group else "")
-    echo([f"{entry.code} ({severity}): {entry.title}"])
+    echo([f"{entry.code} ({entry.severity_text}): {entry.title}"])
     for heading, text in (
         ("Raised when", entry.threshold),
         ("What it means", entry.explanation),

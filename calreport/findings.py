@@ -44,14 +44,18 @@ class Entry:
     #: The severity where it concerns one group, not the whole cohort.
     in_group: Severity | None = None
 
+    @property
+    def severity_text(self) -> str:
+        return self.severity + (f"; {self.in_group} in a group" if self.in_group else "")
+
 
 _ENTRIES = [
     Entry(
         "miscalibration",
         "serious",
         "The average prediction is off",
-        f"The whole cohort's gap is outside the margin or, unless it is within the margin, differs from zero {CLEARLY}. "
-        "It must remain when allowing for informative censoring.",
+        f"The whole cohort's gap is outside the margin or, unless it is within the margin, differs from zero {CLEARLY}."
+        " It must remain when allowing for informative censoring.",
         "On average the model predicts more, or fewer, of these outcomes than happened in this cohort.",
         "Check that the predictions are for this outcome and horizon. If they are, update the model for this "
         "population and validate it again in new data.",
@@ -117,8 +121,8 @@ _ENTRIES = [
         "horizon-beyond-follow-up",
         "serious",
         "Nobody is followed to the horizon",
-        "Nobody in the cohort, group or censoring stratum is followed to the horizon, and some probability is left in a "
-        "state that can still be left.",
+        "Nobody in the cohort, group or censoring stratum is followed to the horizon, and some probability is left in a"
+        " state that can still be left.",
         "The data cannot say what happened by the horizon, so no observed probability or gap is given. The last "
         "estimate is not carried forward.",
         "Check the time unit. Otherwise validate predictions for an earlier horizon, merge groups or strata, or wait "
@@ -215,8 +219,8 @@ _ENTRIES = [
         "extreme-predictions",
         "warning",
         "Some predictions are extreme",
-        f"Some predictions are exactly 0 or 1; or leaving out the {EXTREME_SHARE:.0%} farthest from the median moves the "
-        f"mean by {EXTREME_PULL:.0%} of itself (or of its distance from 1) or more.",
+        f"Some predictions are exactly 0 or 1; or leaving out the {EXTREME_SHARE:.0%} farthest from the median moves"
+        f" the mean by {EXTREME_PULL:.0%} of itself (or of its distance from 1) or more.",
         "A mean that a few subjects drive does not describe the rest. A prediction of 0 or 1 claims certainty, and is "
         "often the result of rounding.",
         "Check those subjects' predictors, and export predictions with more digits.",
@@ -306,7 +310,8 @@ _ENTRIES = [
         "wald-declined",
         "note",
         "A score interval stands in for a Wald interval",
-        f"Wald intervals were asked for, but fewer than {WALD_EVENTS} subjects are seen with the outcome, or without it.",
+        f"Wald intervals were asked for, but fewer than {WALD_EVENTS} subjects are seen with the outcome, or"
+        " without it.",
         "With so few, a Wald interval misses the truth far more often than it claims, and can have no width at all.",
         "Use the default score interval throughout.",
         "Why were Wald intervals chosen?",

@@ -115,7 +115,8 @@ def write_together(folder: Path, files: Mapping[str, bytes], inputs: Iterable[Pa
             with contextlib.suppress(OSError):
                 each.rmdir()
         raise InputError(
-            f"{folder}: cannot write there ({error.strerror}). Free some space, close any open report, or choose another folder."
+            f"{folder}: cannot write there ({error.strerror}). Free some space, close any open report, or choose"
+            " another folder."
         ) from None
 
 

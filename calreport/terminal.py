@@ -20,7 +20,10 @@ def summary(results: Results) -> Iterator[str]:
         if heading != (heading := f"{gap.target}, {gap.model}"):
             yield f"\n{heading}"
         predicted, observed = (fmt.percent(results.table.value(gap.key, each)) for each in ("predicted", "observed"))
-        yield f"  {gap.destination:<{width}}  predicted {predicted:>5}  observed {observed:>5}  {_gap(gap, results.decimals)}"
+        yield (
+            f"  {gap.destination:<{width}}  predicted {predicted:>5}  observed {observed:>5} "
+            f" {_gap(gap, results.decimals)}"
+        )
     if len(gaps) > MAX_GAPS:
         yield f"  … and {len(gaps) - MAX_GAPS:,} more"
     if results.findings:

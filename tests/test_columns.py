@@ -146,6 +146,10 @@ def test_the_report_shows_how_labels_were_read():
     assert '"f" read as "F"' in page
 
 
+def test_slips_of_typing_make_no_new_group():
+    assert groups(["pre", "pre", " Pre", "pre.", "\uff50re"]) == {"pre": 5}
+
+
 def test_letter_case_can_be_kept():
     assert groups(["Aa", "AA", "AA"]) == {"AA": 3}
     assert groups(["Aa", "AA", "AA"], match_case=True) == {"AA": 2, "Aa": 1}

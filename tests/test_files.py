@@ -61,7 +61,7 @@ TEXT_FORMS = {
     "trailing separators": CSV.replace("\n", ",,\n"),
     "no final newline": CSV.rstrip(),
     "codes as floats": DATA.astype({"status": float, "id": float}).to_csv(index=False),
-    "r row names": '"' + '" "'.join(DATA) + '"\n' + DATA.to_csv(sep=" ", header=False),
+    "r row names": DATA.set_axis(DATA.id.astype(str).values).to_csv(sep=" ", quoting=2, index_label=False),
     "percent signs": DATA.assign(risk=[f"{100 * each:.4f}%" for each in DATA.risk]).to_csv(index=False),
     "a note over two lines": DATA.assign(note="one,\ntwo").to_csv(index=False),
 }

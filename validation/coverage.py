@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, replace
+from typing import Any
 
 import click
 import numpy as np
@@ -14,8 +15,8 @@ import numpy as np
 from calreport.results import Results
 from validation.cohorts import KEY, Setting, analyse
 
-GAPS = {"parts": ["gaps"]}
-CURVES = {"parts": ["curves"]}
+GAPS: dict[str, Any] = {"parts": ["gaps"]}
+CURVES: dict[str, Any] = {"parts": ["curves"]}
 
 
 def _default_settings() -> list[Setting]:
@@ -36,7 +37,7 @@ def _default_settings() -> list[Setting]:
     return [replace(each, analysis=GAPS) for each in grid + features]
 
 
-def _variants(analysis: dict[str, object], *settings: Setting) -> list[Setting]:
+def _variants(analysis: dict[str, Any], *settings: Setting) -> list[Setting]:
     return [replace(each, analysis=analysis) for each in settings]
 
 

@@ -183,7 +183,8 @@ def main(runs: int) -> None:
             TRUE_MODELS, pool.map(false_alarm_rate, TRUE_MODELS, [runs] * len(TRUE_MODELS)), strict=True
         ):
             click.echo(
-                f"| {each.size:,} | {each.risk:.0%} | {each.describe() if each.analysis else 'no margin'} | {rate:.1%} |"
+                f"| {each.size:,} | {each.risk:.0%} | {each.describe() if each.analysis else 'no margin'} |"
+                f" {rate:.1%} |"
             )
         click.echo("\n| Distorted model: size | Statistic | Truth | Mean estimate | Coverage |\n|---|---|---|---|---|")
         sizes = (1000, 10_000)

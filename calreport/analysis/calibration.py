@@ -76,7 +76,7 @@ def _record_risk_groups(out: Recorder, cell: Cell, key: Key, predicted: Floats, 
         except NotEstimable:
             rows.append((len(members), predicted[members].mean(), None, None, None))
             continue
-        se, known = units.standard_error(outcome.influence), np.count_nonzero(~sample.paths.lost)
+        se, known = units.standard_error(outcome.influence), int(np.count_nonzero(~sample.paths.lost))
         interval = wilson(outcome.probability, se, known, units.critical_value(out.settings.confidence))
         rows.append((len(members), predicted[members].mean(), interval.estimate, interval.lower, interval.upper))
     names = ("subjects", "predicted", "observed", "lower", "upper")

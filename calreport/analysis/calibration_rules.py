@@ -43,7 +43,10 @@ def _slopes(evidence: Evidence) -> Iterator[Finding]:
         value = slope.estimate or 0.0
         if abs(value - 1) > limit.SLOPE_TOLERANCE and evidence.clear_side(slope, len(slopes), null=1.0):
             fault = "vary too little" if value > 1 else "are too extreme" if value > 0 else "do not rise with the risk"
-            detail = f"the slope is {fmt.decimal(value)} (interval {fmt.decimal(slope.lower)} to {fmt.decimal(slope.upper)}), so the predictions {fault}"
+            detail = (
+                f"the slope is {fmt.decimal(value)} (interval {fmt.decimal(slope.lower)} to"
+                f" {fmt.decimal(slope.upper)}), so the predictions {fault}"
+            )
             yield evidence.finding("calibration-slope", slope.key, detail)
 
 
@@ -72,9 +75,11 @@ def _offsetting(evidence: Evidence) -> Iterator[Finding]:
         ):
             sign = evidence.study.analysis.gap_sign
             first, second = (
-                f"{fmt.direction(each.side, sign)}prediction"
-                if evidence.hides_counts
-                else evidence.error(each.estimate)
+                (
+                    f"{fmt.direction(each.side, sign)}prediction"
+                    if evidence.hides_counts
+                    else evidence.error(each.estimate)
+                )
                 for each in (lower, upper)
             )
             detail = f"{first} in the half with lower predictions, but {second} in the other half"
@@ -149,7 +154,10 @@ def _unstable(evidence: Evidence) -> Iterator[Finding]:
             gap.se or 0, shifted.se or 0
         ) and conclusion_changes(gap, shifted):
             moved = "changes" if evidence.hides_counts else f"becomes {evidence.error(shifted.estimate)}"
-            detail = f"with the cut at {fmt.plain(shifted.threshold or 0)}, not {shifted.versus}, {evidence.error(gap.estimate)} {moved}"
+            detail = (
+                f"with the cut at {fmt.plain(shifted.threshold or 0)}, not {shifted.versus},"
+                f" {evidence.error(gap.estimate)} {moved}"
+            )
             yield evidence.finding("unstable-grouping", key, detail)
 
 

@@ -55,7 +55,7 @@ class CountTable:
         shared = [
             Relation(cells[each.cells, column], each.coefficients)
             for each in across_groups
-            for column in range(cells.shape[1])
+            for column in range(len(cells[0]))
         ]
         shared += [_sum(row[columns]) for row in cells for columns in sets]
         # Observed probabilities sum to 1 over the states, whatever the number censored.

@@ -93,7 +93,10 @@ def _risk_sets(evidence: Evidence) -> Iterator[Finding]:
                 )
         if evidence.value(key, "failed_replicates"):
             failed = evidence.shown.value(key, "failed_replicates")
-            detail = f"{'some' if failed is None else fmt.count(failed)} of {evidence.study.analysis.replicates:,} replicates failed"
+            detail = (
+                f"{'some' if failed is None else fmt.count(failed)} of {evidence.study.analysis.replicates:,}"
+                " replicates failed"
+            )
             yield evidence.finding("failed-replicates", key, detail)
 
 
@@ -129,7 +132,10 @@ def _predictions(evidence: Evidence) -> Iterator[Finding]:
             yield evidence.finding("extreme-predictions", key, f"the prediction is exactly 0 or 1 for {who}")
         trimmed = evidence.shown.value(key, "predicted_trimmed")
         if trimmed is not None and abs(trimmed - mean) >= max(1e-9, limit.EXTREME_PULL * min(mean, 1 - mean)):
-            detail = f"without the most extreme {limit.EXTREME_SHARE:.0%}, the mean prediction is {fmt.percent(trimmed)}, not {fmt.percent(mean)}"
+            detail = (
+                f"without the most extreme {limit.EXTREME_SHARE:.0%}, the mean prediction is {fmt.percent(trimmed)},"
+                f" not {fmt.percent(mean)}"
+            )
             yield evidence.finding("extreme-predictions", key, detail)
 
 

@@ -38,7 +38,7 @@ def record_spread(out: Recorder, key: Key, predicted: Floats) -> None:
         kept = len(ordered) - math.ceil(EXTREME_SHARE * len(ordered))
         distance = np.abs(ordered - ordered[len(ordered) // 2])
         out.add(key, "predicted_trimmed", ordered[np.argpartition(distance, kept - 1)[:kept]].mean())
-    certain = np.count_nonzero((ordered <= 0) | (ordered >= 1))
+    certain = int(np.count_nonzero((ordered <= 0) | (ordered >= 1)))
     out.add(key, "certain", certain, hidden=bool(is_small(np.array([certain, len(ordered) - certain]), min_cell).any()))
 
     width = next((each for each in BIN_WIDTHS if ordered[-1] - ordered[0] <= MAX_BINS * each), BIN_WIDTHS[-1])

@@ -73,7 +73,8 @@ class Performance:
         out, cell, min_cell = self.out, self.cell, self.out.study.report.min_cell
         states, outcome = cell.target.destinations[key.destination], cell.outcome(key.destination)
         chosen = sorted(out.settings.thresholds)
-        grid = np.linspace(0, min(0.95, max(2 * chosen[-1], 0.05)), DECISION_POINTS + 1)[1:] if min_cell <= 1 else []
+        points = DECISION_POINTS if min_cell <= 1 else 0
+        grid = np.linspace(0, min(0.95, max(2 * chosen[-1], 0.05)), points + 1)[1:]
         thresholds = np.array(sorted({*chosen, *np.round(grid, 10)}))
         edges = thresholds - slack(thresholds)
         safe = safe_prediction_cuts(predicted, cell.sample.paths.final, cell.cases(key.destination), edges, min_cell)

@@ -62,7 +62,8 @@ def calibration_curve(bins: Bins, knots: int, critical: float, confidence: float
     if not spline:
         empty = np.zeros(0)
         return Curve(empty, empty, empty, empty, distances)
-    grid = np.linspace(*bins.predicted[smooth][_at_quantiles(bins.count[smooth], np.array(DRAWN_RANGE))], GRID_POINTS)
+    low, high = bins.predicted[smooth][_at_quantiles(bins.count[smooth], np.array(DRAWN_RANGE))]
+    grid = np.linspace(low, high, GRID_POINTS)
     basis = spline.basis(grid)
     centre = coefficients @ basis
     half = critical * np.sqrt(np.maximum(0, np.einsum("ig,ij,jg->g", basis, covariance[:terms, :terms], basis)))

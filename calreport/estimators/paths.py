@@ -88,7 +88,8 @@ def follow(
     absorbing = np.arange(len(history.absorbing)) != origin if first_exit else history.absorbing
     members = history.subject[opening]
     since = history.start[opening] if landmark is None else landmark
-    rows, subject = opening, np.arange(len(opening))
+    rows: Ints = opening
+    subject: Ints = np.arange(len(opening))
     competing_only = np.count_nonzero(~absorbing) == 1
     if not competing_only:
         position = np.full(history.subjects, -1)

@@ -50,7 +50,7 @@ class Bins:
         if len(starts) > MAX_BINS:
             # Equal counts, and as many again in equal steps of the logit, which keep the tails fine.
             ends = ordered[starts[[0, 1, -2, -1]]]
-            steps = special.expit(np.linspace(*special.logit(ends[1:3]), MAX_BINS // 2))
+            steps = special.expit(np.linspace(special.logit(ends[1]), special.logit(ends[2]), MAX_BINS // 2))
             edges = np.concatenate([ordered[:: len(ordered) // (MAX_BINS // 2)], steps, ends])
             starts = np.unique(np.searchsorted(ordered, np.minimum(edges, ends[-1])))
         self.count = np.diff(starts, append=len(ordered))

@@ -19,7 +19,9 @@ def tidy(text: str) -> str:
 
 
 def fold(text: str) -> str:
-    return tidy(text).casefold()
+    """Without what typing leaves to chance: letter case, the width of letters, and a final full stop."""
+    folded = tidy(unicodedata.normalize("NFKC", text)).casefold()
+    return folded[:-1] if folded.endswith(".") and folded[-2:-1].isalpha() else folded
 
 
 def is_number(text: str) -> bool:
@@ -48,11 +50,11 @@ class CodeBook(Generic[T]):
         for code, meaning in (item for each in meanings for item in each.items()):
             if self._exact.setdefault(code_key(code), meaning) != meaning:
                 raise InputError(f'outcome: the code "{code}" is given two meanings. Keep one.')
-            self._folded.setdefault(code_key(code).casefold(), set()).add(meaning)
+            self._folded.setdefault(fold(code_key(code)), set()).add(meaning)
 
     def get(self, text: str | None) -> T | None:
         if text is None:
             return None
         key = code_key(text)
-        candidates = self._folded.get(key.casefold(), set())
+        candidates = self._folded.get(fold(key), set())
         return self._exact.get(key, next(iter(candidates)) if len(candidates) == 1 else None)

@@ -180,5 +180,6 @@ def _check_size(targets: Sequence[TargetCohort]) -> None:
     for count, limit, what in ((gaps, limits.GAPS, "gaps"), (contrasts, limits.CONTRASTS, "comparisons")):
         if count > limit:
             raise InputError(
-                f"The study asks for {count:,} {what}, and the limit is {limit:,}. Use fewer groups, or split the study."
+                f"The study asks for {count:,} {what}, and the limit is {limit:,}. Use fewer groups, or split the"
+                " study."
             )

@@ -45,15 +45,18 @@ def days_between(start: tuple[Table, str], end: tuple[Table, str], date_format: 
     for (table, column), each in zip((start, end), found, strict=True):
         if unread := [index for index, value in enumerate(each.values) if np.isnan(days.get(value, 0.0))]:
             examples = quoted([each.values[index] for index in unread[:3]])
-            text = f'not a whole date in the format of the others: {examples}. Correct it, or set date_format, such as "%d/%m/%y".'
+            text = (
+                f"not a whole date in the format of the others: {examples}. Correct it, or set date_format, such as"
+                ' "%d/%m/%y".'
+            )
             raise table.problem(column, np.isin(each.codes, unread), text)
         columns.append(np.array([days.get(value, np.nan) for value in each.values])[each.codes])
     for other, reading in readings.items():
         if not date_format and not np.isnan(reading).any() and (reading != readings[best]).any():
             example = values[int(np.argmax(reading != readings[best]))]
             raise InputError(
-                f'{start[0].name}, columns "{start[1]}" and "{end[1]}": day and month are ambiguous, as in "{example}". '
-                f'Set date_format = "{best}" or "{other}" under [outcome].'
+                f'{start[0].name}, columns "{start[1]}" and "{end[1]}": day and month are ambiguous, as in "{example}".'
+                f' Set date_format = "{best}" or "{other}" under [outcome].'
             )
     duration = columns[1] - columns[0]
     if (negative := duration < 0).any():

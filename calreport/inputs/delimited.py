@@ -69,7 +69,7 @@ def read_delimited(raw: bytes, name: str, wanted: Collection[str]) -> Table:
     quotes_text = lines[position].startswith('"') and lines[position].rstrip().endswith('"')
     if width > len(names) and not any(any(row[len(names) :]) for row in body):
         names = names + [""] * (width - len(names))
-    elif width == len(names) + 1 and quotes_text:
+    elif width == len(names) + 1 and quotes_text and lines[position + 1].startswith('"'):
         names = ["", *names]  # R's row names
     elif width < len(names) and not any(names[width:]):
         names = names[:width]
@@ -159,10 +159,12 @@ def _decimal(rows: list[list[str]], separator: str) -> str | None:
 def _refuse_ragged(rows: list[pyarrow.csv.InvalidRow], name: str, separator: str) -> None:
     if filled := [row for row in rows if row.text.strip(f'{separator} \t"\x1a')]:
         numbers = ", ".join(str(row.number) for row in filled[:8]) + (" and more" if len(filled) > 8 else "")
+        from_r = len(filled) > 8 and filled[0].actual_columns == filled[0].expected_columns + 1
+        advice = " If R wrote the file, write it again with row.names = FALSE." * from_r
         raise InputError(
             f"{name}, {'row' if len(filled) == 1 else 'rows'} {numbers}: {filled[0].actual_columns} cells where the "
             f"header has {filled[0].expected_columns}. Remove notes and totals, and put values that contain "
-            f"{SEPARATORS[separator]} in quotes."
+            f"{SEPARATORS[separator]} in quotes.{advice}"
         )
 
 

@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 from calreport import limits
 from calreport.errors import InputError, Problems
 from calreport.estimators.arrays import Floats, Ints, Mask
-from calreport.inputs.codes import MISSING_NUMBERS, code_key
+from calreport.inputs.codes import MISSING_NUMBERS, code_key, fold
 from calreport.inputs.groupings import read_levels, read_measurement
 from calreport.inputs.subjects import Subjects
 from calreport.study import Analysis
@@ -55,7 +55,7 @@ def _clusters(column: str, subjects: Subjects, needed: Mask) -> Ints:
     table = subjects.table_with(column)
     found = table.categories(column)
     # Leading zeros count, as in any id.
-    keys = [(value if value.isdigit() else code_key(value)).casefold() for value in found.values]
+    keys = [fold(value if value.isdigit() else code_key(value)) for value in found.values]
     _refuse_missing(subjects, column, needed & found.among(MISSING_NUMBERS), "cluster")
     # Numbered by name, so that the bootstrap does not depend on the order of the rows.
     cluster = (pc.rank(keys, tiebreaker="dense").to_numpy().astype(np.int64) - 1)[found.codes]

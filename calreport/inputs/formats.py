@@ -103,8 +103,12 @@ def _read_workbook(raw: bytes, name: str, sheet: str | None, wanted: Collection[
         unpacked = sum(each.file_size for each in zipfile.ZipFile(io.BytesIO(raw)).infolist())
         if unpacked > limits.FILE_BYTES:
             raise too_large(name)
-    book = CalamineWorkbook.from_filelike(io.BytesIO(raw), load_merged_cells=False)
-    sheets = {title: each for title in book.sheet_names if (each := book.get_sheet_by_name(title)).height}
+    book = CalamineWorkbook.from_filelike(io.BytesIO(raw))
+    sheets = {
+        title: each
+        for title in book.sheet_names
+        if (each := book.get_sheet_by_name(title, load_merged_cells=False)).height
+    }
     headers = {
         title: find_header([list(map(_cell_text, row)) for row in each.to_python(False, HEAD_ROWS)], wanted)
         for title, each in sheets.items()

@@ -13,7 +13,7 @@ from calreport.errors import InputError, quoted, suggestion
 from calreport.estimators.arrays import Floats, Ints
 from calreport.estimators.times import slack
 from calreport.formatting import plain, plain_percent
-from calreport.inputs.codes import MISSING_NUMBERS, CodeBook, code_key, is_number
+from calreport.inputs.codes import MISSING_NUMBERS, CodeBook, code_key, fold, is_number
 from calreport.inputs.numbers import read_numbers
 from calreport.inputs.table import Categories, Table
 from calreport.study import MISSING_GROUP, Subgroup
@@ -79,11 +79,13 @@ def _refuse_too_many(spec: Subgroup, table: Table, column: str, groups: int, num
     start = f'{table.name}, column "{column}": it has {groups:,} different values'
     if groups > limits.GROUPS or groups > max(limits.NUMERIC_GROUPS, len(table) / 2):
         raise InputError(
-            f"{start}, too many for groups (the limit is {limits.GROUPS}, or half the subjects). An id cannot be a subgroup; for a measurement, give cuts."
+            f"{start}, too many for groups (the limit is {limits.GROUPS}, or half the subjects). An id cannot be a"
+            " subgroup; for a measurement, give cuts."
         )
     if numeric and groups > limits.NUMERIC_GROUPS and not (spec.centres or spec.categories):
         raise InputError(
-            f"{start}, so it looks like a measurement. Give cuts, such as cuts = [50, 70], or set categories = true if the numbers are codes."
+            f"{start}, so it looks like a measurement. Give cuts, such as cuts = [50, 70], or set categories = true if"
+            " the numbers are codes."
         )
 
 
@@ -106,7 +108,7 @@ def _categories(spec: Subgroup, table: Table, column: str) -> Grouping:
     counts = np.bincount(found.codes)
     for index in sorted(kept, key=lambda index: (-counts[index], found.values[index])):
         key = code_key(found.labels[index] or found.values[index])
-        spellings.setdefault(key if spec.match_case else key.casefold(), []).append(index)
+        spellings.setdefault(key if spec.match_case else fold(key), []).append(index)
     _refuse_too_many(spec, table, column, len(spellings), numeric and not any(found.labels))
     groups = {_label(found, indices[0]): indices for indices in spellings.values()}
     if long := [label for label in groups if len(label) > limits.LABEL_CHARACTERS]:

@@ -100,7 +100,8 @@ def read_predictions(target: Target, subjects: Subjects, members: Ints, sources:
             named = {destination: _expand(each, tables) for destination, each in patterns.items()}
             if len(sizes := {len(each) for each in named.values()}) > 1 or min(sizes) < 2:
                 raise InputError(
-                    f'target "{target.name}", draws.{model}: each destination needs the same number of columns, and at least 2.'
+                    f'target "{target.name}", draws.{model}: each destination needs the same number of columns, and at'
+                    " least 2."
                 )
             draws[model] = {name: np.array([read(column, "") for column in each]) for name, each in named.items()}
     problems.raise_any()
@@ -114,7 +115,7 @@ def read_predictions(target: Target, subjects: Subjects, members: Ints, sources:
 
 def _expand(patterns: list[str], tables: list[Table]) -> list[str]:
     names = [name for table in tables for name in table.columns.column_names]
-    columns = []
+    columns: list[str] = []
     for pattern in patterns:
         # Sorted, so that the draws of different destinations pair up whatever the order of the file's columns.
         matches = sorted(name for name in names if fnmatch.fnmatchcase(fold(name), fold(pattern)))

@@ -32,7 +32,7 @@ class _Column:
     @property
     def probability(self) -> bool:
         numbers = self.numbers
-        return numbers is not None and not ((numbers < 0) | (numbers > 1)).any() and (numbers % 1 > 0).any()
+        return numbers is not None and not ((numbers < 0) | (numbers > 1)).any() and bool((numbers % 1 > 0).any())
 
 
 def _text(value: str) -> str:

@@ -115,7 +115,7 @@ class Table:
         encoded = pc.dictionary_encode(self.column(column).combine_chunks(), null_encoding="encode")
         values = [_as_text(value) for value in encoded.dictionary.to_pylist()]
         labels = self._labels(column)
-        named = [labels.get(code_key(value)) for value in values] if labels else [None] * len(values)
+        named = [labels.get(code_key(value)) if labels else None for value in values]
         return Categories(encoded.indices.to_numpy(), values, named)
 
     def coded(self, column: str, book: CodeBook[int], meanings: Mapping[int, str], mend: str) -> Ints:
@@ -124,7 +124,7 @@ class Table:
         lookup = np.full(len(found.values), BLANK, dtype=np.int16)
         unknown, read = [], set()
         for index, (value, label) in enumerate(zip(found.values, found.labels, strict=True)):
-            matches = {book.get(value), book.get(label)} - {None}
+            matches = {each for each in (book.get(value), book.get(label)) if each is not None}
             if len(matches) > 1:
                 text = (
                     f'the value and the label of "{found.spelt(index)}" have different meanings in the study. Use one.'

@@ -90,7 +90,8 @@ def select(study: Study, target: Target, outcomes: Outcomes, subjects: Subjects,
         absent[reason] = int(count)
     if not inside.any():
         raise InputError(
-            f'target "{target.name}": nobody is in "{origin_name}" and followed at its prediction time. Check its origin and landmark, and the time unit.'
+            f'target "{target.name}": nobody is in "{origin_name}" and followed at its prediction time. Check its'
+            " origin and landmark, and the time unit."
         )
     members = np.flatnonzero(~outcomes.missing)[inside]
     return Selection(

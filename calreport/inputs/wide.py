@@ -53,7 +53,7 @@ def _walk(subject: np.ndarray, times: Floats, entered: Mask, allowed: Mask, stat
     unvisited = np.ones(times.shape, dtype=bool)
     state, now = np.zeros(len(subject), dtype=np.int16), np.zeros(len(subject))
     finished, reached = np.zeros(times.shape[1]), np.zeros(times.shape)
-    steps = []
+    steps: list[tuple[np.ndarray, ...]] = []
     while len(subject) or not steps:
         unvisited[state, subject] = False
         possible, own = allowed[state].T & unvisited[:, subject], times[:, subject]

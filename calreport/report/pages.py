@@ -18,7 +18,7 @@ from calreport.report.elements import Block, Column, Figure, Table
 from calreport.report.figures import diagram, forest, over_time, predictions
 from calreport.report.fonts import Fonts
 from calreport.report.outline import Outline
-from calreport.report.tables import gaps, measures, provenance, stability, subjects, summary
+from calreport.report.tables import gaps, groups, measures, provenance, stability, subjects, summary
 from calreport.report.view import Reader, printable
 from calreport.resources import TEMPLATES
 from calreport.study import Report
@@ -81,7 +81,7 @@ class Pages:
             "limit": findings,
             "tables": {
                 each.__name__.rpartition(".")[2]: each
-                for each in (gaps, measures, provenance, stability, subjects, summary)
+                for each in (gaps, groups, measures, provenance, stability, subjects, summary)
             },
             "figures": {each.__name__.rpartition(".")[2]: each for each in (diagram, forest, over_time, predictions)},
             **_look(reader.study.report, fonts),

@@ -117,7 +117,8 @@ class Canvas:
 
     def line(self, lefts: Sequence[float], tops: Sequence[float], **style: Any) -> None:
         x, y = np.array(lefts) / WIDTH, 1 - np.array(tops) / self.height
-        self.figure.add_artist(Line2D(x, y, **({"color": GREY, "linewidth": 0.6} | style)))
+        look: dict[str, Any] = {"color": GREY, "linewidth": 0.6} | style
+        self.figure.add_artist(Line2D(x, y, **look))
 
     def legend(self, top: float, entries: Sequence[tuple[str, dict[str, Any]]], left: float = 0.5) -> None:
         places = legend_layout(self.style, [label for label, _ in entries], left)[0]
@@ -199,12 +200,19 @@ class Panel:
         self.axes.plot([0, 100], [0, 100], color=GREY, linewidth=0.7)
 
     def bars(
-        self, x: Sequence[float], lower: Sequence[float], upper: Sequence[float], *, across: bool = False, **style: Any
+        self,
+        x: Sequence[float],
+        lower: Sequence[float],
+        upper: Sequence[float],
+        *,
+        color: str,
+        linewidth: float = 0.9,
+        across: bool = False,
     ) -> None:
         """Intervals, as one broken line."""
         at = np.repeat(np.asarray(x, dtype=float), 3)
         ends = np.column_stack([lower, upper, np.full(len(x), np.nan)]).ravel()
-        self.axes.plot(*((ends, at) if across else (at, ends)), **({"linewidth": 0.9} | style))
+        self.axes.plot(*((ends, at) if across else (at, ends)), color=color, linewidth=linewidth)
 
 
 def grid(

@@ -45,7 +45,8 @@ def state_diagram(reader: Reader) -> list[Figure]:
             axes.add_patch(
                 FancyBboxPatch(
                     tuple(corner),
-                    *size,
+                    size[0],
+                    size[1],
                     boxstyle="round,pad=0,rounding_size=0.05",
                     facecolor=fill,
                     edgecolor=style.accent,

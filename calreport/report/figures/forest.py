@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -70,8 +71,9 @@ def subgroups(view: View) -> list[Figure]:
 def contrasts(view: View) -> list[Figure]:
     reader, pairs = view.reader, view.rows("contrast", destination=view.destinations[0])
     note = (
-        f"Each contrast is the first group’s gap less the second’s, where a gap is {reader.sign}. Thick bars are pointwise "
-        f"{reader.level} intervals, and thin bars simultaneous ones; an arrow marks one that runs off the scale."
+        f"Each contrast is the first group’s gap less the second’s, where a gap is {reader.sign}. Thick bars are"
+        f" pointwise {reader.level} intervals, and thin bars simultaneous ones; an arrow marks one that runs off the"
+        " scale."
     )
     rows = [_Row(f"{row.grouping}: {row.group} vs {row.versus}", row.key) for row in pairs]
     return _by_outcome(view, "contrasts", "Contrasts between groups’ gaps", note, rows) if rows else []
@@ -93,8 +95,8 @@ def overall(reader: Reader) -> list[Figure]:
             f"The gap for each outcome{part}",
             note,
             alt,
-            lambda style, page=page: _draw(style, reader, page, [("", None)]),
-        )  # type: ignore[misc]
+            partial(_draw, reader=reader, rows=page, panels=[("", None)]),
+        )
         for index, (part, page) in enumerate(_pages(rows))
     ]
 

@@ -1,5 +1,7 @@
 """State probabilities and follow-up over time, and the gap across horizons or landmarks."""
 
+from typing import Literal
+
 import numpy as np
 
 from calreport import formatting as fmt
@@ -101,7 +103,7 @@ def _compact(count: float) -> str:
 
 
 def _stack(
-    panel: Panel, style: Style, times: np.ndarray, curves: dict[str, np.ndarray], step: str | None
+    panel: Panel, style: Style, times: np.ndarray, curves: dict[str, np.ndarray], step: Literal["post"] | None
 ) -> list[float]:
     """The origin on top. Returns the middle of each band at the horizon."""
     upper, middles = np.full(len(times), 100.0), []
@@ -116,7 +118,7 @@ def _stack(
     for index, curve in enumerate(curves.values()):
         panel.axes.fill_between(
             times, upper - curve, upper, step=step, facecolor=shades[index % len(shades)], linewidth=0
-        )  # type: ignore[arg-type]
+        )
         middles.append(float(upper[-1] - curve[-1] / 2))
         upper = upper - curve
     return middles
@@ -124,7 +126,8 @@ def _stack(
 
 def gap_over_time(reader: Reader) -> list[Figure]:
     """A figure for each set of targets that differ only in their horizon, or else in their landmark."""
-    study, figures = reader.study, []
+    study = reader.study
+    figures: list[Figure] = []
     families: dict[tuple[str, str, float | None, str], list[View]] = {}
     for view in reader.views:
         families.setdefault(("horizon", view.origin, study.landmark(view.spec), view.spec.estimand), []).append(view)

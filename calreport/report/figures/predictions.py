@@ -150,7 +150,10 @@ def agreement(view: View) -> list[Figure]:
         return canvas
 
     marks = "The diamond is the whole cohort" + (", and each circle a subgroup" if view.groupings else "")
-    note = f"{marks}. Bars are {reader.level} intervals, cut off at the panel’s edge. Above the diagonal, the model underpredicts."
+    note = (
+        f"{marks}. Bars are {reader.level} intervals, cut off at the panel’s edge. Above the diagonal, the model"
+        " underpredicts."
+    )
     shown = [name for name in view.distinct if reader.table.value(view.key.of(name), "gap") is not None]
     return _figures(
         view,
@@ -199,8 +202,9 @@ def curves(view: View) -> list[Figure]:
         return canvas
 
     note = (
-        f"The line is the smoothed curve, with its pointwise {reader.level} band, from the 1st to the 99th centile of the predictions. "
-        "Points are estimates in groups of predicted risk, and the histogram shows where the predictions lie. Above the diagonal, the model underpredicts."
+        f"The line is the smoothed curve, with its pointwise {reader.level} band, from the 1st to the 99th centile of"
+        " the predictions. Points are estimates in groups of predicted risk, and the histogram shows where the"
+        " predictions lie. Above the diagonal, the model underpredicts."
     )
     return _figures(
         view,
@@ -228,7 +232,10 @@ def group_curves(view: View) -> list[Figure]:
         ):
             outcomes = [name for name in view.distinct if any((group, name) in lines for group in groups)]
             caption = f"Calibration curves by {grouping.name}" + ", continued" * bool(page)
-            note = f"Shading is each curve’s pointwise {view.reader.level} band. Above the diagonal, the model underpredicts."
+            note = (
+                f"Shading is each curve’s pointwise {view.reader.level} band. Above the diagonal, the model"
+                " underpredicts."
+            )
             draw = partial(_draw_group_curves, groups, lines)
             figures += _figures(view, f"group-curves-{number}-{page}", caption, note, caption, outcomes, draw)
     return figures
@@ -268,7 +275,9 @@ def decision_curves(target: View) -> list[Figure]:
     marker = {"marker": "o", "markersize": 3} if reader.study.report.min_cell > 1 else {}
 
     def draw(style: Style, own: Sequence[str]) -> Canvas:
-        entries = [(view.model, style.line(index) | marker) for index, view in enumerate(views)]
+        entries: list[tuple[str, dict[str, Any]]] = [
+            (view.model, style.line(index) | marker) for index, view in enumerate(views)
+        ]
         entries += [
             ("Treat all", {"color": GREY, "linewidth": 1.0, "linestyle": (0, (1, 1.2))} | marker),
             ("Treat none", {"color": GREY, "linewidth": 0.7}),
@@ -304,7 +313,10 @@ def decision_curves(target: View) -> list[Figure]:
         canvas.legend(canvas.height - footer, entries)
         return canvas
 
-    note = "A model helps at a threshold only where its line is above both of the others. The table gives intervals at the study’s thresholds."
+    note = (
+        "A model helps at a threshold only where its line is above both of the others. The table gives intervals at the"
+        " study’s thresholds."
+    )
     caption = "Decision curves" + (f": {target.spec.name}" if len(reader.targets) > 1 else "")
     return [
         Figure(
@@ -312,7 +324,7 @@ def decision_curves(target: View) -> list[Figure]:
             caption + part,
             note,
             f"Net benefit against the threshold, for {fmt.listing(list(own))}.",
-            lambda style, own=own: draw(style, own),
-        )  # type: ignore[misc]
+            partial(draw, own=own),
+        )
         for index, (part, own) in enumerate(in_parts(outcomes, PANELS))
     ]

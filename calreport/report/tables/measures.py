@@ -38,7 +38,10 @@ def line(reader: Reader) -> Table:
         *estimate("Slope", reader.level),
     ]
     scale = "logit" if reader.settings.link == "logit" else "complementary log-log"
-    note = f"On the {scale} scale; ideally 0 and 1. The intercept is fitted with the slope held at 1; above zero, the model underpredicts."
+    note = (
+        f"On the {scale} scale; ideally 0 and 1. The intercept is fitted with the slope held at 1; above zero, the"
+        " model underpredicts."
+    )
     return Table(
         "line",
         "Calibration intercept and slope",
@@ -58,7 +61,10 @@ def distances(reader: Reader) -> Table:
         ]
 
     columns = [text("Outcome"), *(column for label in names.values() for column in estimate(label, reader.level))]
-    note = "The mean (ICI), median (E50) and 90th centile (E90) over subjects of the distance between the curve and the prediction. Noise alone makes them larger than zero, most of all in small samples."
+    note = (
+        "The mean (ICI), median (E50) and 90th centile (E90) over subjects of the distance between the curve and the"
+        " prediction. Noise alone makes them larger than zero, most of all in small samples."
+    )
     return Table(
         "distances",
         "Distance between the calibration curve and the predictions",
@@ -84,7 +90,10 @@ def _accuracy_cells(reader: Reader, key: Key) -> list[str]:
 
 def accuracy(reader: Reader) -> Table:
     blocks = reader.by_outcome(lambda view, key: [view.outcome(key.destination or ""), *_accuracy_cells(reader, key)])
-    note = "AUC: 0.5 is chance and 1 is perfect. Brier score: lower is better. Scaled Brier score: 0 is as good as predicting the observed probability for everybody, and 1 is perfect."
+    note = (
+        "AUC: 0.5 is chance and 1 is perfect. Brier score: lower is better. Scaled Brier score: 0 is as good as"
+        " predicting the observed probability for everybody, and 1 is perfect."
+    )
     return Table(
         "accuracy",
         "Discrimination and overall accuracy",
@@ -132,7 +141,10 @@ def net_benefit(reader: Reader) -> Table:
         *estimate("Treat by the model", reader.level),
         *estimate("Treat all", reader.level),
     ]
-    note = "True positives per 100 subjects, less false positives weighted by the odds of the threshold. Treating none has a net benefit of 0."
+    note = (
+        "True positives per 100 subjects, less false positives weighted by the odds of the threshold. Treating none has"
+        " a net benefit of 0."
+    )
     return Table(
         "net-benefit",
         "Net benefit per 100 subjects",
@@ -164,7 +176,7 @@ def _compared(reader: Reader, key: Key, statistic: str) -> list[str]:
 
 
 def models(reader: Reader) -> list[Table]:
-    tables = []
+    tables: list[Table] = []
     for target, first, second in dict.fromkeys(
         (row.target, row.model, row.versus) for row in reader.table.rows("gap_difference")
     ):
@@ -182,7 +194,10 @@ def models(reader: Reader) -> list[Table]:
             Column(second or ""),
             *estimate("First less second", reader.level),
         ]
-        note = f"Differences are paired, on the same subjects. {reader.gap_note} Two gaps differ only by the models’ mean predictions; the better one is nearer zero."
+        note = (
+            f"Differences are paired, on the same subjects. {reader.gap_note} Two gaps differ only by the models’ mean"
+            " predictions; the better one is nearer zero."
+        )
         tables.append(
             Table(f"models-{len(tables)}", f"“{first}” and “{second}” side by side: {target}", columns, blocks, [note])
         )

@@ -2,7 +2,7 @@
 
 from calreport import formatting as fmt
 from calreport.report.elements import Block, Column, Table, estimate, in_parts, text
-from calreport.report.tables.gaps import by_group
+from calreport.report.tables.groups import by_group
 from calreport.report.view import Reader, View
 from calreport.results import Key
 
@@ -47,7 +47,8 @@ def groups(view: View) -> list[Table]:
 
 
 def cut_shifts(view: View) -> list[Table]:
-    reader, tables = view.reader, []
+    reader = view.reader
+    tables: list[Table] = []
     shifts = [row for row in view.rows("n_shifted_cut") if not row.hidden]
     for part, outcomes in in_parts(view.distinct if shifts else [], 3):
         blocks = []
@@ -73,7 +74,10 @@ def cut_shifts(view: View) -> list[Table]:
             Column("Subjects"),
             *(column for name in outcomes for column in estimate(view.outcome(name), reader.level)),
         ]
-        note = f"A sensitivity check, not a search for the best cut. Each band’s other end stays as planned. {reader.gap_note}"
+        note = (
+            "A sensitivity check, not a search for the best cut. Each band’s other end stays as planned."
+            f" {reader.gap_note}"
+        )
         tables.append(
             Table(
                 f"cuts-{view.number}-{len(tables)}",

@@ -24,7 +24,8 @@ def _count(tally: Tally | None) -> str:
 
 
 def accounting(reader: Reader) -> list[Table]:
-    tallies, tables = _tallies(reader, "accounting"), []
+    tallies = _tallies(reader, "accounting")
+    tables: list[Table] = []
     for part, targets in in_parts(reader.targets, TARGETS_ACROSS):
         names = [view.spec.name for view in targets]
         reasons = list(dict.fromkeys(row for target, row, _ in tallies if target in names))
@@ -76,7 +77,8 @@ def _quartiles(reader: Reader, view: View, row: str) -> str:
 
 
 def characteristics(reader: Reader) -> list[Table]:
-    counts, tables = _tallies(reader, "characteristics"), []
+    counts = _tallies(reader, "characteristics")
+    tables: list[Table] = []
     measured = dict.fromkeys(row for _, row, _ in _tallies(reader, "quartiles"))
     by_column = [spec.name for spec in reader.study.subgroups if spec.column]
     for part, targets in in_parts(reader.targets, TARGETS_ACROSS):
@@ -150,7 +152,10 @@ def follow_up(reader: Reader) -> Table:
     columns += [
         Column(label, spanner="Censoring weights") for label in ("Median", "99th centile", "Largest") if weighted
     ]
-    note = "Lost: the reverse Kaplan-Meier estimate, which is the share who would have been lost had no event ended their follow-up first."
+    note = (
+        "Lost: the reverse Kaplan-Meier estimate, which is the share who would have been lost had no event ended their"
+        " follow-up first."
+    )
     if weighted:
         note += " Weights: how many subjects each one with a known state stands for."
     return Table("follow-up", "Completeness of follow-up", columns, [Block(None, rows)], [note])
