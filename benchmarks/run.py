@@ -103,7 +103,9 @@ def _against_peers(work: Path, repeats: int) -> list[str]:
         if difference > AGREEMENT:
             raise click.ClickException(f"{name} disagrees by {difference:.1e}.")
         remarks.append(
-            f"{name} takes {peer.seconds / gaps.seconds:.1f} times as long as the gaps and {peer.seconds / everything.seconds:.1f} times as long as all parts. Its estimates differ by at most {difference:.0e}."
+            f"{name} takes {peer.seconds / gaps.seconds:.1f} times as long as the gaps and"
+            f" {peer.seconds / everything.seconds:.1f} times as long as all parts. Its estimates differ by at most"
+            f" {difference:.0e}."
         )
     return remarks
 
@@ -119,7 +121,8 @@ def _scaling(work: Path, repeats: int) -> list[str]:
     pdf, html = (large / small for large, small in zip(sizes[10_000_000], sizes[10_000], strict=True))
     ratio = timings[10_000_000].seconds / timings[1_000_000].seconds
     return [
-        f"10 million take {ratio:.1f} times as long as 1 million. Their PDF is {pdf:.2f} times the size of that for 10,000, and their HTML {html:.2f} times."
+        f"10 million take {ratio:.1f} times as long as 1 million. Their PDF is {pdf:.2f} times the size of that for"
+        f" 10,000, and their HTML {html:.2f} times."
     ]
 
 

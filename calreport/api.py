@@ -23,7 +23,6 @@ from calreport.inputs.cohort import Cohort, read_cohort
 from calreport.inputs.files import read_bytes
 from calreport.inputs.sources import Sources, public_name
 from calreport.results import PlanStatus, Provenance, Results
-from calreport.study import Report as ReportSettings
 from calreport.study import Study
 from calreport.version import __version__
 
@@ -59,17 +58,10 @@ class Report:
     """A study's results, ready to be looked at or written."""
 
     results: Results = field(repr=False)
-    #: Where the logo and fonts are looked for.
-    assets: Path = Path()
+    #: The logo and fonts, by their keys in the study.
+    assets: Mapping[str, Path] = field(default_factory=dict)
     #: The files that were read, which no output may replace.
     inputs: Sequence[Path] = ()
-    #: The study's own settings, whose paths may be absolute. Those in the results never are.
-    style: ReportSettings | None = field(default=None, repr=False)
-
-    def _asset_paths(self) -> dict[str, Path]:
-        style = self.style or self.results.study.report
-        named = {"logo": style.logo, "font": style.font, "font_bold": style.font_bold}
-        return {key: self.assets / name for key, name in named.items() if name}
 
     @property
     def estimates(self) -> pd.DataFrame:
@@ -98,7 +90,7 @@ class Report:
         if drawn := set(formats) - {"json"}:
             from calreport.report.documents import render
 
-            files |= render(self.results, drawn, profile, self._asset_paths(), Path(templates) if templates else None)
+            files |= render(self.results, drawn, profile, self.assets, Path(templates) if templates else None)
         return files
 
     def write(
@@ -110,7 +102,7 @@ class Report:
     ) -> list[Path]:
         """Write the report, results.json, estimates.csv and their checksums, and return the paths."""
         files = self.files(formats, profile, templates)
-        outputs.write_outputs(Path(folder), files, [*self.inputs, *self._asset_paths().values()])
+        outputs.write_outputs(Path(folder), files, [*self.inputs, *self.assets.values()])
         return [Path(folder, name) for name in (*files, outputs.CHECKSUMS)]
 
     def html(self, profile: Profile = "appendix") -> str:
@@ -158,12 +150,18 @@ def analyse(
     results = analyse_cohort(
         definition, cohort, provenance, refit, _progress_bar if progress else lambda steps, _: steps
     )
-    return Report(results, study.folder, paths, definition.report)
+    return Report(results, asset_paths(definition, study.folder), paths)
 
 
 def load_results(path: StrPath, assets: StrPath | None = None) -> Report:
     """Open a results.json, from which any report can be drawn again without the subjects' data."""
-    return Report(outputs.read_results(Path(path)), Path(assets or Path(path).parent))
+    results = outputs.read_results(Path(path))
+    return Report(results, asset_paths(results.study, Path(assets or Path(path).parent)))
+
+
+def asset_paths(study: Study, folder: Path) -> dict[str, Path]:
+    named = {"logo": study.report.logo, "font": study.report.font, "font_bold": study.report.font_bold}
+    return {key: folder / name for key, name in named.items() if name}
 
 
 def read_inputs(

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from calreport.errors import InputError, suggestion
+from calreport.errors import InputError, Problems, suggestion
 from calreport.findings import CATALOGUE
 from calreport.resources import EXAMPLES, example_names
 from calreport.version import __version__
@@ -168,7 +168,13 @@ def check(study: Path) -> None:
     from calreport import api, terminal
     from calreport.formatting import plural
 
-    cohort, sources, plan = api.read_inputs(api.load_study(study))
+    loaded, problems = api.load_study(study), Problems()
+    with problems.collect():
+        cohort, sources, plan = api.read_inputs(loaded)
+    for key, path in api.asset_paths(loaded.definition, loaded.folder).items():
+        if not path.is_file():
+            problems.add(f"report.{key}: {path} does not exist. Its path is relative to the study file.")
+    problems.raise_any()
     echo(terminal.readings(sources.readings))
     for target in cohort.targets:
         echo([f'\nTarget "{target.spec.name}": {plural(len(target.sample), "subject")}'])

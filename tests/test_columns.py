@@ -170,6 +170,10 @@ def test_an_id_or_a_measurement_is_not_a_subgroup(column):
     )
 
 
+def test_subjects_cannot_be_chosen_by_id_because_the_filter_is_reported():
+    assert "no output may show ids" in refusal(cohort(20), data={"where": {"id": [1, 2]}})
+
+
 def test_risk_bands_belong_to_each_model():
     data = cohort(300).assign(half=lambda data: data.risk / 2)
     table = run(

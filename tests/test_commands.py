@@ -58,7 +58,10 @@ def test_results_are_strict_json_with_unique_keys_and_the_csv_agrees(out):
 )
 def test_nothing_is_imported_before_it_is_needed(study, tmp_path, arguments, heavy):
     arguments = [{"STUDY": study, "OUT": tmp_path / "out"}.get(each, each) for each in arguments]
-    code = f"import sys; from calreport.cli import main; main(sys.argv[1:], standalone_mode=False); print(set(sys.modules) & {set(heavy.split())})"
+    code = (
+        "import sys; from calreport.cli import main; main(sys.argv[1:], standalone_mode=False); print(set(sys.modules)"
+        f" & {set(heavy.split())})"
+    )
     assert python(code, *arguments).stdout.endswith("set()\n")
 
 

@@ -222,6 +222,11 @@ AWKWARD = {
     "all hidden": lambda: report(
         cohort(9), subgroup=[{"name": "Sex", "column": "sex"}], report={"min_cell": 11}, analysis={"margin": 0.05}
     ),
+    "five states": lambda: report(
+        frame([1] * 8, [1, 2, 3, 4] * 2, **dict.fromkeys("abcde", 0.2)),
+        outcome=TIME_TO_EVENT | {"states": dict(zip("1234", "ABCD", strict=True))},
+        target={"predictions": {"M": dict(zip([*"ABCD", "Well"], "abcde", strict=True))}},
+    ),
     "no moves": lambda: report(
         with_history([(1, 0, 9, "Well", "lost"), (2, 0, 9, "Ill", "lost")]),
         outcome=INTERVALS,

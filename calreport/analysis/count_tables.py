@@ -58,13 +58,14 @@ class CountTable:
             for column in range(len(cells[0]))
         ]
         shared += [_sum(row[columns]) for row in cells for columns in sets]
-        # Observed probabilities sum to 1 over the states, whatever the number censored.
-        self.estimate_relations = [Relation(row[states], np.ones(len(states))) for row in cells] + shared
+        self.size_relations = [Relation(cells[each.cells, SIZE], each.coefficients) for each in across_groups]
+        self._shared, self._state_cells = shared, cells[:, states]
         self.count_relations = [_sum(row[[SIZE, CENSORED, *states]]) for row in cells] + shared
 
-        # Prefer to lose small cells, outcomes that no model predicts, and groups rather than the cohort.
+        # Prefer to lose small cells, the origin and outcomes that no model predicts, and groups rather than the cohort.
         predicted = {name for model in target.predictions.values() for name in model}
-        weights = np.array([1000, 1, *(10 if name in predicted else 1 for name in self.columns)])
+        predicted -= {name for name in predicted if target.destinations[name][target.sample.paths.origin]}
+        weights = np.array([10_000, 1, *(100 if name in predicted else 1 for name in self.columns)])
         self.cost = self.values * weights
         self.cost[0] *= 1e6
 
@@ -81,17 +82,27 @@ class CountTable:
                 if not observed.se or abs(spread / observed.se**2 - known) < 0.5:
                     self.estimates[row, column] = True
 
+    def _estimate_relations(self) -> list[Relation]:
+        """Observed probabilities sum to 1 over the states, whatever the number censored.
+
+        That tells nothing of counts where the size is hidden, or where one state has them all.
+        """
+        telling = ~self.counts[:, SIZE] & (np.count_nonzero(self.values.ravel()[self._state_cells], axis=1) > 1)
+        return [Relation(row, np.ones(len(row))) for row in self._state_cells[telling]] + self._shared
+
     def close(self) -> None:
         values, cost = self.values.ravel(), self.cost.ravel()
         while True:
             before = self.hidden_total
-            protect(values, self.estimates.ravel(), self.estimate_relations, cost, self.min_cell)
+            # Sizes come first, because a hidden size takes its whole row with it: any estimate's error tells the size.
+            protect(values, self.counts.ravel(), self.size_relations, cost, self.min_cell)
+            self.estimates[self.counts[:, SIZE]] = True
+            protect(values, self.estimates.ravel(), self._estimate_relations(), cost, self.min_cell)
             self.counts |= self.estimates
             protect(values, self.counts.ravel(), self.count_relations, cost, self.min_cell)
-            # Without censoring an estimate is a count over the size, and any estimate's error tells the size.
+            # Without censoring, an estimate is a count over the size.
             uncensored = self.values[:, CENSORED] == 0
             self.estimates[uncensored, FIRST_OUTCOME:] |= self.counts[uncensored, FIRST_OUTCOME:]
-            self.estimates[self.counts[:, SIZE]] = self.counts[self.counts[:, SIZE]] = True
             if self.hidden_total == before:
                 return
 

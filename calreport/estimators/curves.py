@@ -13,6 +13,8 @@ from calreport.estimators.regression import Bins, NoConvergence, solve
 MAX_LEVELS = 8
 #: Harrell's positions for three, four and five knots.
 KNOT_QUANTILES = {3: (0.1, 0.5, 0.9), 4: (0.05, 0.35, 0.65, 0.95), 5: (0.05, 0.275, 0.5, 0.725, 0.95)}
+#: In standard deviations. Where predictions come in clumps, closer knots would make the curve swing between them.
+MIN_KNOT_SPACING = 0.25
 DRAWN_RANGE = (0.01, 0.99)
 GRID_POINTS = 41
 ERROR_DRAWS = 1000
@@ -73,11 +75,15 @@ def calibration_curve(bins: Bins, knots: int, critical: float, confidence: float
 class _Spline:
     def __init__(self, predicted: Floats, count: Ints, knots: int) -> None:
         linked = special.logit(predicted)
-        self.knots = np.unique(linked[_at_quantiles(count, np.array(KNOT_QUANTILES[knots]))])
         self.centre = float(np.average(linked, weights=count))
         self.scale = float(np.sqrt(np.average((linked - self.centre) ** 2, weights=count)))
         if not self.scale > 0:
             raise NoConvergence
+        kept: list[float] = []
+        for knot in linked[_at_quantiles(count, np.array(KNOT_QUANTILES[knots]))]:
+            if not kept or knot - kept[-1] >= MIN_KNOT_SPACING * self.scale:
+                kept.append(knot)
+        self.knots = np.array(kept)
         self.terms = max(2, len(self.knots))
 
     def basis(self, predicted: Floats) -> Floats:

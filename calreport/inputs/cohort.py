@@ -61,6 +61,9 @@ def group_sizes(grouping: Grouping) -> dict[str, int]:
 def read_cohort(study: Study, sources: Sources, *, keep_frame: bool = False) -> Cohort:
     problems = Problems()
     _check_destinations(study, problems)
+    for column in (*study.data.where, *(each for target in study.targets for each in target.predictions_where)):
+        with problems.collect():
+            _refuse_id(study, column, "where")
     with problems.collect():
         subjects = read_subjects(study, sources)
         cohort = _read(study, sources, subjects, problems, keep_frame)

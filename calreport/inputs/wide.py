@@ -63,6 +63,8 @@ def _walk(subject: np.ndarray, times: Floats, entered: Mask, allowed: Mask, stat
             np.int16
         )
         followed = np.where(possible & ~entered[:, subject], own, np.inf).min(axis=0)
+        if (moved & later(entries.min(axis=0), np.minimum(followed, entries.min(axis=0)))).any():
+            table.note(None, "Where follow-up for one state ends before another state is entered, that entry counts.")
         stop = np.maximum(now, np.where(moved, entries.min(axis=0), np.where(np.isinf(followed), now, followed)))
         steps.append((subject, subject, now, stop, state, destination))
         finished[subject] = np.where(moved, stop, np.inf)

@@ -144,7 +144,7 @@ def _scale(reader: Reader, rows: list[Estimate]) -> tuple[float, float]:
     margins = [100 * (reader.settings.margin_for(row.destination or "") or 0) for row in rows]
     estimates = in_percent([0, *(row.estimate for row in shown)])
     limits = in_percent([each for row in shown for each in (row.lower, row.upper)])
-    reach = 2.5 * np.median(np.abs(limits)) if len(shown) > 4 else np.inf
+    reach = 3.5 * np.median(np.abs(limits)) if len(shown) > 4 else np.inf
     return padded_range(
         1.1 * estimates,
         np.clip(limits, -reach, reach),

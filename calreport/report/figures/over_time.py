@@ -38,6 +38,7 @@ def incidence(view: View) -> list[Figure]:
         for name in names
         if (series := reader.series("state", key.of(name)))
     }
+    curves = {name: curve for name, curve in curves.items() if curve.any() or not stacked}
     times, horizon = np.array(followed.columns["time"], dtype=float), reader.study.horizon(view.spec)
     coarse = reader.study.report.min_cell > 1
     steps = "default" if coarse else "steps-post"

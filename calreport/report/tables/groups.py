@@ -8,7 +8,8 @@ from calreport.report.tables.gaps import gap_cells, gap_columns
 from calreport.report.view import Reader, View
 from calreport.results import Key
 
-STATES_ACROSS = 6
+STATES_ACROSS, STATES_IN_A_LINE = 6, 4
+VECTORS = "Predicted and observed vectors"
 
 
 def by_group(
@@ -168,9 +169,40 @@ def centres(reader: Reader) -> Table:
     )
 
 
-def coherence(view: View) -> Table:
-    reader = view.reader
+def coherence(view: View) -> list[Table]:
     states = [name for name in view.destinations if name not in view.spec.sets] or view.destinations
+    if len(states) <= STATES_IN_A_LINE:
+        return [_vectors_in_a_line(view, states)]
+    reader, tables = view.reader, []
+    rows = (
+        ("Predicted, %", "predicted", reader.share),
+        ("Observed, %", "observed", reader.share),
+        ("Gap, points", "gap", reader.gap),
+    )
+    for index, (part, names) in enumerate(in_parts(states, STATES_ACROSS)):
+        blocks = [
+            Block(
+                label,
+                [
+                    [
+                        title,
+                        *(form(key.of(name), statistic) for name in names),
+                        "" if statistic == "gap" else reader.share(key, f"{statistic}_sum"),
+                    ]
+                    for title, statistic, form in rows
+                ],
+            )
+            for label, key in view.groups()
+        ]
+        columns = [text("Group"), *(Column(view.outcome(name)) for name in names), Column("Sum of all")]
+        tables.append(
+            Table(f"coherence-{view.number}-{index}", view.titled(VECTORS) + part, columns, blocks, [reader.gap_note])
+        )
+    return tables
+
+
+def _vectors_in_a_line(view: View, states: list[str]) -> Table:
+    reader = view.reader
     groups = list(view.groups())
 
     def vectors(statistic: str, joint: str) -> list[str]:
@@ -203,6 +235,4 @@ def coherence(view: View) -> Table:
         f"In the order {fmt.listing([f'“{view.outcome(name)}”' for name in states])}. Sums are taken before rounding."
         f" {reader.gap_note}"
     )
-    return Table(
-        f"coherence-{view.number}", view.titled("Predicted and observed vectors"), columns, [Block(None, rows)], [note]
-    )
+    return Table(f"coherence-{view.number}", view.titled(VECTORS), columns, [Block(None, rows)], [note])

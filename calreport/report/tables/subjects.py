@@ -45,7 +45,8 @@ def accounting(reader: Reader) -> list[Table]:
         ends.append(["Unknown (censored earlier)", *(reader.count(view.key, "censored") for view in targets)])
         blocks = [Block("From the data to the cohort", flow), Block("The cohort at the horizon", ends)]
         note = "For a first-event target, a subject is counted in the state of the first event."
-        notes = [note] if reader.study.outcome.layout in ("intervals", "msdata", "wide") else []
+        first_exit = any(view.spec.estimand == "first-exit" for view in targets)
+        notes = [note] if first_exit and reader.study.outcome.layout in ("intervals", "msdata", "wide") else []
         tables.append(
             Table(
                 f"accounting-{len(tables)}",
