@@ -66,9 +66,7 @@ def main() -> None:
     """
 
 
-def _formats(_context: click.Context, _parameter: click.Parameter, value: str | None) -> list[str] | None:
-    if value is None:
-        return None
+def _formats(_context: click.Context, _parameter: click.Parameter, value: str) -> list[str]:
     formats = [each.strip().lower() for each in value.split(",")]
     if unknown := [each for each in formats if each not in FORMATS]:
         raise click.BadParameter(f'there is no format "{unknown[0]}". {suggestion(unknown[0], FORMATS, "formats")}')
@@ -82,7 +80,9 @@ def document_options(command: Callable[..., None]) -> Callable[..., None]:
             "formats",
             callback=_formats,
             metavar="LIST",
-            help="Any of html, pdf, docx and json, with commas.  [default: html,pdf]",
+            default="html,pdf",
+            show_default=True,
+            help="Any of html, pdf, docx and json, with commas.",
         ),
         click.option(
             "--profile",
@@ -107,7 +107,7 @@ def _write(report: "Report", out: Path, formats: Any, profile: Any, templates: P
 
     if sys.stderr.isatty() and formats != ["json"]:
         echo(["Drawing the report…"], err=True)
-    paths = report.write(out, formats or ["html", "pdf"], profile, templates)
+    paths = report.write(out, formats, profile, templates)
     shown = dict.fromkeys(path if path.parent == out else path.parent for path in paths)
     echo([*terminal.summary(report.results), "\nWritten", *(f"  {path}" for path in shown)])
     if stale := outputs.stale_outputs(out):
@@ -133,7 +133,10 @@ def run(study: Path, out: Path, **options: Any) -> None:
       calreport run study.toml --out numbers --format json
     """
     from calreport import api
+    from calreport.report.pdf import load_weasyprint
 
+    if "pdf" in options["formats"]:
+        load_weasyprint()  # Before a long analysis, in case Pango is missing.
     _write(api.analyse(study, progress=sys.stderr.isatty()), out, **options)
 
 

@@ -29,6 +29,7 @@ CLEARLY = (
     f"by more than chance would explain (at the {FALSE_ALARM:.0%} level, shared among all such checks in the report)"
 )
 ONE_POINT = f"{100 * MATERIAL_GAP:g} percentage point"
+MATERIALLY = f"at least {ONE_POINT} (or a tenth of the observed probability, if that is less)"
 
 
 @dataclass(frozen=True)
@@ -54,8 +55,9 @@ _ENTRIES = [
         "miscalibration",
         "serious",
         "The average prediction is off",
-        f"The whole cohort's gap is outside the margin or, unless it is within the margin, differs from zero {CLEARLY}."
-        " It must remain when allowing for informative censoring.",
+        f"The whole cohort's gap is outside the margin. Or it is not within the margin, is {MATERIALLY}, and differs "
+        f"from zero {CLEARLY}; where its verdict is inconclusive, this is a warning. It must remain when allowing for "
+        "informative censoring.",
         "On average the model predicts more, or fewer, of these outcomes than happened in this cohort.",
         "Check that the predictions are for this outcome and horizon. If they are, update the model for this "
         "population and validate it again in new data.",
@@ -108,8 +110,7 @@ _ENTRIES = [
         "informative-censoring",
         "serious",
         "Who was lost to follow-up changes the result",
-        f"Allowing for censoring that depends on predicted risk moves a gap by at least {ONE_POINT} (or a tenth of the "
-        f"observed probability, if that is less), and {CLEARLY}.",
+        f"Allowing for censoring that depends on predicted risk moves a gap by {MATERIALLY}, and {CLEARLY}.",
         "Subjects who left early differ in predicted risk from those who stayed, so the main estimate is probably "
         "biased. Curves and other measures share that bias.",
         "Name what censoring depends on under censoring_covariates or censoring_strata; a column of predictions can be "
@@ -145,9 +146,9 @@ _ENTRIES = [
         "subgroup-miscalibration",
         "warning",
         "The average prediction is off in a group",
-        f"A group's gap is not within the margin and differs from zero {CLEARLY}. Groups need {FEW_EVENTS_IN_GROUP} "
-        "seen or expected subjects both with and without the outcome, and the gap must remain when allowing for "
-        "informative censoring.",
+        f"A group's gap is not within the margin, is {MATERIALLY}, differs from zero {CLEARLY}, and remains when "
+        f"allowing for informative censoring. Groups need {FEW_EVENTS_IN_GROUP} seen or expected subjects both with "
+        "and without the outcome.",
         "The model overpredicts or underpredicts for this group. That does not show why, nor that other groups differ: "
         "the contrasts address that.",
         "Weigh the size of the gap against the decisions made in this group, and confirm it in new data.",

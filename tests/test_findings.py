@@ -92,6 +92,21 @@ def test_explain_suggests_a_code():
     assert 'Did you mean "few-events"?' in cli("explain", "few-event").stderr
 
 
+@pytest.mark.parametrize(
+    ("risk", "margin", "severities"),
+    [
+        (0.492, None, []),
+        (0.48, None, ["serious"]),
+        (0.48, 0.02, ["warning"]),
+        (0.48, 0.01, ["serious"]),
+        (0.48, 0.05, []),
+    ],
+)
+def test_a_clear_gap_is_serious_only_where_its_size_matters(risk, margin, severities):
+    results = run(frame([1, 9] * 50_000, [1, 0] * 50_000, risk), analysis={"margin": margin, "parts": ["gaps"]})
+    assert [each.severity for each in results.findings if each.code == "miscalibration"] == severities
+
+
 def test_exact_zeros_are_extreme():
     assert "extreme-predictions" in codes(run(SOUND.assign(risk=np.where(SOUND.id < 3, 0, SOUND.risk))))
 

@@ -19,22 +19,28 @@ def _with_interval(evidence: Evidence, gap: Estimate) -> str:
     return evidence.error(gap.estimate) + interval
 
 
+def _material(evidence: Evidence, row: Estimate) -> bool:
+    observed = evidence.value(row.key, "observed")
+    return abs(row.estimate or 0.0) >= min(limit.MATERIAL_GAP, min(observed, 1 - observed) / 10)
+
+
 def _gaps(evidence: Evidence) -> Iterator[Finding]:
     for code, in_groups in (("miscalibration", False), ("subgroup-miscalibration", True)):
-        gaps = [
-            gap for gap in evidence.estimates("gap", in_groups=in_groups) if not in_groups or evidence.testable(gap.key)
-        ]
+        gaps = evidence.estimates("gap", in_groups=in_groups)
+        testable = {gap.key for gap in gaps if evidence.testable(gap.key)}
         for gap in gaps:
-            clear = (
-                gap.verdict != "within-margin" and evidence.testable(gap.key) and evidence.clear_side(gap, len(gaps))
-            )
             # A gap that allowing for informative censoring would remove is reported under that finding.
             adjusted = evidence.shown.get(gap.key, "gap_adjusted")
-            if adjusted.estimate is not None and adjusted.side != gap.side:
+            explained = adjusted.estimate is not None and adjusted.side != gap.side
+            if explained or gap.verdict == "within-margin":
                 continue
-            if clear or (gap.verdict == "outside-margin" and not in_groups):
-                beyond = ", beyond the margin" if gap.verdict == "outside-margin" else ""
-                yield evidence.finding(code, gap.key, _with_interval(evidence, gap) + beyond)
+            outside = gap.verdict == "outside-margin"
+            clear = gap.key in testable and evidence.clear_side(gap, len(testable))
+            if (outside and not in_groups) or (clear and (outside or _material(evidence, gap))):
+                finding = evidence.finding(
+                    code, gap.key, _with_interval(evidence, gap) + ", beyond the margin" * outside
+                )
+                yield finding.model_copy(update={"severity": "warning"}) if gap.verdict == "inconclusive" else finding
 
 
 def _slopes(evidence: Evidence) -> Iterator[Finding]:
@@ -90,10 +96,8 @@ def _informative_censoring(evidence: Evidence) -> Iterator[Finding]:
     for in_groups in (False, True):
         shifts = evidence.estimates("censoring_shift", in_groups=in_groups)
         for shift in shifts:
-            observed = evidence.value(shift.key, "observed")
-            material = min(limit.MATERIAL_GAP, min(observed, 1 - observed) / 10)
             enough = evidence.rarer_count(shift.key) >= limit.FEW_EVENTS_IN_GROUP
-            if enough and abs(shift.estimate or 0.0) >= material and evidence.clear_side(shift, 2 * len(shifts)):
+            if enough and _material(evidence, shift) and evidence.clear_side(shift, 2 * len(shifts)):
                 before, after = (evidence.error(evidence.value(shift.key, each)) for each in ("gap", "gap_adjusted"))
                 yield evidence.finding(
                     "informative-censoring",

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from calreport import formatting as fmt
 from calreport.findings import CATALOGUE, Entry, Severity
-from calreport.report.view import Reader
+from calreport.report.view import Reader, model_name
 from calreport.results import Finding
 
 #: Past this many lines, an entry points to results.json for the rest.
@@ -35,13 +35,15 @@ def _place(reader: Reader, finding: Finding) -> str:
     with_model = reader.several_models and finding.code not in SAME_FOR_ALL_MODELS
     parts = [
         finding.target if len(reader.targets) > 1 else None,
-        finding.model if with_model else None,
+        model_name(finding.model) if with_model and finding.model else None,
         finding.destination,
     ]
     return ", ".join(filter(None, parts))
 
 
 def _sentence(place: str, detail: str) -> str:
+    if place.startswith("model "):
+        place = f"M{place[1:]}"
     return f"{place}: {detail}." if place else f"{detail[0].upper()}{detail[1:]}."
 
 

@@ -20,6 +20,10 @@ def printable(text: str) -> str:
     return _CONTROL.sub("\ufffd", text)
 
 
+def model_name(model: str) -> str:
+    return model if "model" in model.casefold() else f"model {model}"
+
+
 class Reader:
     """The whole study's results."""
 
@@ -138,11 +142,7 @@ class View:
 
     @property
     def label(self) -> str:
-        return f"{self.spec.name}, {self.model_name}" if self.reader.several_models else self.spec.name
-
-    @property
-    def model_name(self) -> str:
-        return self.model if "model" in self.model.casefold() else f"model {self.model}"
+        return f"{self.spec.name}, {model_name(self.model)}" if self.reader.several_models else self.spec.name
 
     @property
     def heading(self) -> str | None:

@@ -129,7 +129,6 @@ class _Writer:
             for child in element.iterchildren("*"):
                 self.block(child, style)
             if element.tag == "nav":
-                self.document.add_page_break()
                 Paragraph(
                     self.document.element.body[before - 1], self.document
                 ).paragraph_format.page_break_before = True
@@ -232,6 +231,8 @@ class _Writer:
                 heading = header or cell.get("scope") == "rowgroup"
                 if heading:
                     paragraph.paragraph_format.keep_with_next = True
+                if index and kind in ("text", "word"):
+                    paragraph.paragraph_format.left_indent = Pt(4)
                 if kind == "spanner":
                     paragraph.alignment = WD_ALIGN_PARAGRAPH.CENTER
                 if kind == "sign":

@@ -143,7 +143,8 @@ def _scale(reader: Reader, rows: list[Estimate]) -> tuple[float, float]:
     shown = [row for row in rows if row.estimate is not None]
     margins = [100 * (reader.settings.margin_for(row.destination or "") or 0) for row in rows]
     estimates = in_percent([0, *(row.estimate for row in shown)])
-    limits = in_percent([each for row in shown for each in (row.lower, row.upper)])
+    widest = [reader.table.get(row.key, "simultaneous_contrast") if row.versus else row for row in shown]
+    limits = in_percent([each for row in widest for each in (row.lower, row.upper)])
     reach = 3.5 * np.median(np.abs(limits)) if len(shown) > 4 else np.inf
     return padded_range(
         1.1 * estimates,

@@ -52,7 +52,7 @@ def _about(value: float | None) -> str:
 
 
 def acceptance(reader: Reader) -> Table:
-    planning = reader.has("subjects_needed")
+    planning = bool(reader.table.rows("subjects_needed", grouping=None))
 
     def row(view: View, key: Key) -> list[str] | None:
         if (margin := reader.settings.margin_for(key.destination or "")) is None:

@@ -55,7 +55,7 @@ def cut_shifts(view: View) -> list[Table]:
         for grouping, cut in dict.fromkeys((row.grouping, row.versus) for row in shifts):
             own, rows = [row for row in shifts if (row.grouping, row.versus) == (grouping, cut)], []
             planned = float((cut or "").replace(fmt.MINUS, "-"))
-            for side, group in zip(("Below", "At or above"), dict.fromkeys(row.group for row in own), strict=True):
+            for group in dict.fromkeys(row.group for row in own):
                 keys = {row.threshold or 0.0: row.key for row in own if row.group == group} | {
                     planned: view.key.within(grouping, group)
                 }
@@ -66,7 +66,9 @@ def cut_shifts(view: View) -> list[Table]:
                         for name in outcomes
                         for cell in (reader.gap(key.of(name), statistic), reader.gap_interval(key.of(name), statistic))
                     ]
-                    label = f"{side} {fmt.plain(value)}" + " (planned)" * (value == planned)
+                    label = (
+                        f"{group}, as planned" if value == planned else f"{group}, with the cut at {fmt.plain(value)}"
+                    )
                     rows.append([label, reader.count(key, size), *gaps])
             blocks.append(Block(f"{grouping}, the cut at {cut}", rows))
         columns = [
