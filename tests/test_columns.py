@@ -170,6 +170,26 @@ def test_an_id_or_a_measurement_is_not_a_subgroup(column):
     )
 
 
+def test_the_accounting_counts_subjects_where_a_filter_picks_one_of_their_rows():
+    data = pd.concat([cohort(50).assign(visit=1), cohort(50).assign(visit=2)])
+    assert [each.value for each in run(data, data={"where": {"visit": 1}}).tallies if each.table == "accounting"] == [
+        50
+    ]
+
+
+def test_pandas_bands_and_nullable_types():
+    assert groups(pd.cut([1, 2, 9, np.nan], [0, 5, 10])) == {"(0, 5]": 2, "(5, 10]": 1, "Missing": 1}
+    assert groups(pd.array([True, None, False], dtype="boolean")) == {"False": 1, "True": 1, "Missing": 1}
+    assert groups(pd.array([1, None, 2], dtype="Int64")) == {"1": 1, "2": 1, "Missing": 1}
+
+
+def test_dates_in_a_workbook_keep_their_time_of_day(tmp_path):
+    ends = pd.to_datetime(["2020-01-06 00:00", "2020-01-06 12:00", "2020-02-01 00:00"])
+    frame(0, [1, 1, 0], begin=pd.Timestamp("2020-01-01"), end=ends).to_excel(tmp_path / "a.xlsx", index=False)
+    results = run(None, folder=tmp_path, data={"file": "a.xlsx"}, outcome=DATED, time_unit="days")
+    assert results.table.value(ILL, "events") == 1
+
+
 def test_subjects_cannot_be_chosen_by_id_because_the_filter_is_reported():
     assert "no output may show ids" in refusal(cohort(20), data={"where": {"id": [1, 2]}})
 

@@ -41,7 +41,8 @@ def test_a_contrast_names_the_right_direction(sign):
 @pytest.mark.parametrize(
     ("factor", "margin", "opening"),
     [
-        (1, 0.1, "for every outcome are within"),
+        (1, 0.1, "points for every outcome"),
+        (1, {"Ill": 0.1}, "for the outcomes that have one"),
         (0.3, 0.05, "off by more than"),
         (1, 0.005, "do not settle"),
         (0.3, None, "appear to be too high or too low"),

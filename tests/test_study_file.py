@@ -30,6 +30,7 @@ import calreport
         ('reference = "pre"', 'reference = "pree"', 'Did you mean "pre"?'),
         ('name = "Grade"', 'name = "Menopause"', 'the subgroup name "Menopause" is given more than once'),
         ("censored = [0]", "censored = [0, 1.0]", "is given two meanings"),
+        ("censored = [0]\nstates = { ", 'states = { 0 = "Censored", ', "would be counted as an event"),
         ("censored = [0]", "censored = []", 'unknown code "0"'),
         ('"Recurrence or death" = "risk_5y"', '"Recurrence" = "risk_5y"', 'there is no state "Recurrence"'),
         ('file = "cohort.csv"', 'file = "cohrt.csv"', 'no such file. Did you mean "cohort.csv"?'),

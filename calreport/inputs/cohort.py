@@ -106,7 +106,7 @@ def _read(study: Study, sources: Sources, subjects: Subjects, problems: Problems
 
     assert outcomes is not None
     left_out = {
-        NOT_SELECTED: subjects.rows_in_file - len(subjects),
+        NOT_SELECTED: subjects.in_file - len(subjects),
         NO_SUBJECT: outcomes.without_subject,
         NO_OUTCOME: int(outcomes.missing.sum()),
     }
@@ -115,7 +115,7 @@ def _read(study: Study, sources: Sources, subjects: Subjects, problems: Problems
         outcomes.states,
         outcomes.history.transition_counts(),
         [assemble(study, selection, outcomes, design, by_column) for selection in selections],
-        subjects.rows_in_file + outcomes.without_subject,
+        subjects.in_file + outcomes.without_subject,
         {reason: count for reason, count in left_out.items() if count},
         characteristics,
         design,

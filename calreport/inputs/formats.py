@@ -28,6 +28,8 @@ READSTAT = {
     ".sav": ("SPSS", "read_sav"),
     ".zsav": ("SPSS", "read_sav"),
 }
+#: Columns of anything else, such as numbers among text or dates among times of day, are read as text.
+PLAIN_KINDS = {"string", "integer", "floating", "boolean", "empty"}
 R_COMPRESSION = {b"\x1f\x8b": ".gz", b"BZ": ".bz2", b"\xfd7": ".xz"}
 
 
@@ -69,8 +71,10 @@ def _table(name: str, columns: pa.Table, description: str, first_row: int = 1) -
 
 
 def _as_array(values: pd.Series) -> pa.Array:
-    if values.dtype == object and pd.api.types.infer_dtype(values).startswith("mixed"):
-        values = values.map(_cell_text, na_action="ignore")
+    if isinstance(values.dtype, pd.CategoricalDtype):
+        values = values.astype(object)
+    if values.dtype == object and pd.api.types.infer_dtype(values) not in PLAIN_KINDS:
+        values = pd.Series([None if pd.isna(each) is True else _cell_text(each) for each in values], dtype=object)
     return pa.array(values, from_pandas=True)
 
 

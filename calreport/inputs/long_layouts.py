@@ -30,8 +30,8 @@ def read_long(study: Study, outcome: Intervals | Msdata, subjects: Subjects, sou
     ids = subjects.ids_in(whole)
     subject = subjects.positions(ids)
     table, strangers = whole.take(np.flatnonzero(subject >= 0)), subject < 0
-    if subjects.unselected is not None:
-        strangers &= ~as_mask(pc.is_in(ids, subjects.unselected))
+    if subjects.all_ids is not None:
+        strangers &= ~as_mask(pc.is_in(ids, subjects.all_ids))
     without_subject = len(pc.unique(ids.filter(strangers)))
     subject = subject[subject >= 0]
 

@@ -63,11 +63,6 @@ def read_predictions(target: Target, subjects: Subjects, members: Ints, sources:
         joined = sources.table(target.predictions_file, target.predictions_sheet, wanted)
         joined = joined.take(np.flatnonzero(joined.matching(target.predictions_where)))
         rows = subjects.rows_in(joined, "Give each subject one row, or choose rows with predictions_where.")
-        joined.note(
-            subjects.id_column,
-            "Joined by id."
-            + " Ids that are not among the subjects are not used." * bool((rows >= 0).sum() < len(joined)),
-        )
         missing = rows[members] < 0
         if missing.any():
             text = f'{joined.name} lacks {plural(missing.sum(), "id")} that target "{target.name}" needs.'

@@ -15,8 +15,9 @@ from calreport.results import InputFile, Reading
 
 
 def public_name(path: str) -> str:
-    """A path as outputs may show it: an absolute one would tell of the machine and its user."""
-    return PureWindowsPath(path).name if PureWindowsPath(path).anchor else path
+    """A path as outputs may show it: one that is absolute, or climbs far, would tell of the machine and its user."""
+    parsed = PureWindowsPath(path)
+    return parsed.name if parsed.anchor or parsed.parts.count("..") > 1 else path
 
 
 class Sources:

@@ -15,6 +15,7 @@ from calreport.inputs.numbers import read_numbers
 from calreport.inputs.table import Table
 
 FEW_VALUES = 12
+ADTTE_COLUMNS = ("PARAM", "AVAL", "EVNTDESC", "CNSDTDSC")
 NAMES = {
     "id": r"^(.*[_. ])?id$|subj|^pat(ient)?_?(id|no)$",
     "status": r"status|event|outcome|cause|cens|cnsr|dead|death",
@@ -68,6 +69,7 @@ def starter_study(table: Table, file: str, sheet: str | None) -> str:
     time = _named_like("time", [each for each in numeric if not each.probability])
     risks = [each for each in numeric if each.probability]
     others = [each for each in columns if each not in (subject, status, time, *risks)]
+    others = [each for each in others if not (adtte and each.name.upper().startswith(ADTTE_COLUMNS))]
 
     def name_of(column: _Column | None) -> str:
         return _text(column.name if column else "")
@@ -85,14 +87,17 @@ def starter_study(table: Table, file: str, sheet: str | None) -> str:
         f"file = {_text(file)}",
         *([f"sheet = {_text(sheet)}"] if sheet else []),
         f"id = {name_of(subject)}",
+        *(['# join = [{ file = "adsl.xpt" }]  # for subgroups in a subject-level file'] if adtte else []),
         "",
         "[outcome]",
+        "# Other layouts: state-at-horizon for complete follow-up; intervals, msdata or wide for several moves.",
         f'layout = "{"adtte" if adtte else "time-to-event"}"',
         'origin = "Event-free"  # the state in which everybody starts',
     ]
     if adtte:
         parameters = ", ".join(map(_text, sorted(table.categories("PARAMCD").values)))
         lines += [f'paramcd = ""  # one of {parameters}', 'event = ""  # the name of the event']
+        lines += ['# Or, for competing events: states = { "a value of EVNTDESC" = "the name of the event" }']
     else:
         codes = status.codes if status else {}
         lines += [
@@ -114,11 +119,12 @@ def starter_study(table: Table, file: str, sheet: str | None) -> str:
         'name = ""  # such as "5 years"',
         'estimand = "first-exit"',
         'horizon = ""  # a number in the time unit, or text such as "5 years"',
+        '# predictions_file = "predictions.csv"  # if the predictions are in a file of their own, joined by id',
         '# scale = "percent"  # or "survival", if the predictions are not probabilities of the event',
         "",
         "# For each event that the model predicts: the event's name = the column of predictions.",
         "[target.predictions.Model]",
-        *(f'# "{{name of the event}}" = {name_of(each)}' for each in risks or [None]),  # type: ignore[list-item]
+        *(f'# "{{name of the event}}" = {column}' for column in [name_of(each) for each in risks] or ['""']),
     ]
     for column in others:
         if len(column.codes) > 1 or (column.numbers is not None and len(column.numbers) and not column.codes):

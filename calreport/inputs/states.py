@@ -9,7 +9,7 @@ from calreport import limits
 from calreport.errors import InputError, suggestion
 from calreport.estimators.arrays import Ints, Mask
 from calreport.estimators.history import CENSORED, History
-from calreport.inputs.codes import CodeBook
+from calreport.inputs.codes import CodeBook, fold
 from calreport.inputs.table import Table
 
 
@@ -20,6 +20,10 @@ class States:
         self.names = list(dict.fromkeys(names))
         if len(self.names) > limits.STATES:
             raise InputError(f"outcome: there are {len(self.names):,} states, and the limit is {limits.STATES}.")
+        if mistaken := [name for name in self.names if fold(name) in ("censored", "censoring")]:
+            raise InputError(
+                f'outcome: "{mistaken[0]}" would be counted as an event. List its code under censored instead.'
+            )
         self.absorbing = self.mask(absorbing, "outcome.absorbing")
 
     def number(self, name: str, key: str = "outcome") -> int:

@@ -27,9 +27,10 @@ class Subjects:
     tables: list[Table]
     id_column: str | None
     ids: pa.Array | None
-    rows_in_file: int
-    #: The ids of rows that `where` left out, which other files may still hold.
-    unselected: pa.Array | None
+    #: How many subjects the file has before `where` is applied.
+    in_file: int
+    #: Their ids, which other files may still hold.
+    all_ids: pa.Array | None
 
     def __len__(self) -> int:
         return len(self.tables[0])
@@ -55,7 +56,12 @@ class Subjects:
         """Each subject's row in a table that has one row per id, or -1."""
         ids = self.ids_in(other)
         _refuse_repeats(other, self.id_column, ids, mend)
-        return _positions(self.ids, ids)
+        rows = _positions(self.ids, ids)
+        unused = np.count_nonzero(rows >= 0) < len(other)
+        other.note(
+            self.id_column, "Joined by id." + " Ids that are not among the subjects are not used." * bool(unused)
+        )
+        return rows
 
     def in_id_order(self) -> Ints:
         """An order of the subjects that does not depend on the order of the rows."""
@@ -117,11 +123,12 @@ def read_subjects(study: Study, sources: Sources) -> Subjects:
     if not data.where:
         return subjects
     rows = np.flatnonzero(kept)
-    unselected = None
+    all_ids, in_file = None, len(whole)
     if data.id and ids is not None:
         named = whole.take(np.flatnonzero(np.asarray(pc.is_valid(whole.column(data.id)))))
-        ids, unselected = ids.take(rows), named.ids(data.id)
-    return Subjects([table.take(rows) for table in tables], data.id, ids, len(whole), unselected)
+        ids, all_ids = ids.take(rows), pc.unique(named.ids(data.id))
+        in_file = len(all_ids)
+    return Subjects([table.take(rows) for table in tables], data.id, ids, in_file, all_ids)
 
 
 def _positions(ids: pa.Array, among: pa.Array) -> Ints:

@@ -34,7 +34,7 @@ class Reader:
         self.sign = results.gap_sign.replace("-", " ")
         self.overall = [gap for gap in self.table.rows("gap", grouping=None) if gap.estimate is not None]
         self.places = results.decimals
-        self._series = {(each.kind, each.key): each for each in results.series}
+        self._series: dict[tuple[str, Key], Series] = {(each.kind, each.key): each for each in results.series}
 
     @cached_property
     def views(self) -> list["View"]:
@@ -58,7 +58,7 @@ class Reader:
         return next(view for view in self.views if (view.spec.name, view.model) == (key.target, key.model))
 
     def series(self, kind: str, key: Key) -> Series | None:
-        return self._series.get((kind, key))  # type: ignore[arg-type]
+        return self._series.get((kind, key))
 
     def ran(self, method: str) -> bool:
         return method in self.results.methods

@@ -18,6 +18,9 @@ from calreport.report.sentences.phrases import (
 from calreport.report.view import Reader, View
 from calreport.results import Estimate
 
+#: From this many subgroup gaps, the most extreme one is also selected for its noise.
+MANY = 10
+
 
 def result(view: View, destination: str) -> str:
     """One overall gap, in full."""
@@ -54,7 +57,7 @@ def answer(reader: Reader) -> list[str]:
             "" if gap.side or gap.verdict else "An interval that includes zero does not show that the true gap is zero."
         )
         return [first, " ".join(filter(None, [compatible(reader, gap), judged(reader, gap), caution]))]
-    parts = [f"Of the {fmt.plural(len(gaps), 'gap')} between predicted and observed probability, "]
+    parts = [f"Of the {fmt.plural(len(gaps), 'gap')} between an average prediction and what was observed, "]
     clear = [gap for gap in gaps if gap.side]
     parts[0] += (
         f"{verdict_counts(reader, gaps)}"
@@ -83,15 +86,16 @@ def answer(reader: Reader) -> list[str]:
 
 
 def _conclusion(reader: Reader, gaps: list[Estimate]) -> str:
-    verdicts = {gap.verdict for gap in gaps}
+    bounded = [gap for gap in gaps if reader.settings.margin_for(gap.destination or "")]
+    verdicts, every = {gap.verdict for gap in bounded}, len(bounded) == len(gaps)
     if "outside-margin" in verdicts:
-        return (
-            f"On average, {'the' if len(verdicts) == 1 else 'some'} predictions are off by more than {margin(reader)}."
-        )
+        which = "the" if every and len(verdicts) == 1 else "some"
+        return f"On average, {which} predictions are off by more than {margin(reader)}."
     if verdicts == {"within-margin"}:
-        return f"On average over the whole cohort, the predictions for every outcome are within {margin(reader)}."
-    if verdicts != {None}:
-        return f"The data do not settle whether, on average, all of the predictions are within {margin(reader)}."
+        outcomes = "every outcome" if every else "the outcomes that have one"
+        return f"On average over the whole cohort, the predictions are within {margin(reader)} for {outcomes}."
+    if verdicts:
+        return f"The data do not settle whether the average prediction is within {margin(reader)} for every outcome."
     if any(gap.side for gap in gaps):
         return "On average, some predictions appear to be too high or too low."
     return "The data show no clear error in the average predictions, but do not rule one out."
@@ -121,6 +125,7 @@ def subgroups(reader: Reader, view: View | None = None) -> str:
         parts.append(
             f"The interval farthest from zero is for {label}: {errs(reader, largest)}. {compatible(reader, largest)}"
         )
+        parts += ["As the most extreme of many, it may overstate the error."] * (len(gaps) >= MANY)
     return " ".join(parts)
 
 

@@ -45,9 +45,10 @@ def headline(reader: Reader, squeeze: int = 0) -> Table:
         Column("Gap, points"),
         Column(f"{reader.level} CI", "interval"),
     ]
-    note = f"{reader.gap_note} Gaps are taken before rounding. CI: confidence interval."
+    note = f"{reader.gap_note} Gaps are taken before rounding. CI:\u00a0confidence interval."
     if reader.settings.margin:
-        note += " Inconclusive: the data allow a gap both within and beyond the margin."
+        set_aside = ", or censoring could change the verdict" * any(gap.note for gap in reader.overall)
+        note += f" Inconclusive: the data allow a gap both within and beyond the margin{set_aside}."
     if len(chosen) < len(every):
         note += f" {len(chosen)} of {len(every)} gaps are shown here; all follow in the report."
     return Table(
