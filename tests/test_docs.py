@@ -1,0 +1,89 @@
+"""The docs are run, and held against the product."""
+
+import re
+import shlex
+import shutil
+import tomllib
+from pathlib import Path
+
+import pytest
+from pydantic import BaseModel
+from support import cli, example
+
+import calreport
+from calreport import study
+from calreport.resources import example_names
+from scripts.write_findings_page import findings_page
+
+ROOT = Path(__file__).parent.parent
+
+
+def page(name):
+    return (ROOT / "docs" / name).read_text(encoding="utf-8")
+
+
+def test_the_tutorial_leads_from_a_csv_to_a_pdf(tmp_path, monkeypatch, with_pango):
+    monkeypatch.chdir(tmp_path)
+    printed = ""
+    for kind, block in re.findall(r"```(\w+)\n(.*?)```", page("tutorial.md"), re.DOTALL):
+        if kind == "toml":
+            started, filled = tomllib.loads(Path("study.toml").read_text()), tomllib.loads(block)
+            assert started["data"] == filled["data"]
+            assert all(
+                started["outcome"][key] == filled["outcome"][key] for key in ("layout", "origin", "time", "status")
+            )
+            Path("study.toml").write_text(block)
+        elif kind == "text":
+            assert block in printed
+        for line in block.splitlines() if kind == "sh" else ():
+            outcome = cli(*shlex.split(line)[1:])
+            assert outcome.exit_code == 0, outcome.output
+            printed += outcome.stdout
+    assert Path("report/report.pdf").read_bytes().startswith(b"%PDF")
+
+
+def test_the_python_page_runs(tmp_path, monkeypatch):
+    shutil.copytree(ROOT / "example_studies" / "gbsg", tmp_path / "example_studies" / "gbsg")
+    monkeypatch.chdir(tmp_path)
+    names = {}
+    exec("\n".join(re.findall(r"```python\n(.*?)```", page("python.md"), re.DOTALL)), names)
+    assert len(names["corrected"]) > 0
+    assert "corrected for optimism" in names["report"].html()
+
+
+def test_every_key_of_the_study_file_is_documented():
+    sections = [each for each in vars(study).values() if isinstance(each, type) and issubclass(each, BaseModel)]
+    keys = {field.alias or name for each in sections for name, field in each.model_fields.items()}
+    assert [key for key in keys if not re.search(rf"`\[*{key}\]*`", page("study-file.md"))] == []
+
+
+def test_every_statistic_is_documented():
+    statistics = {row.statistic for name in example_names() for row in example(name).results.estimates}
+    assert [each for each in statistics if f"`{each}`" not in page("results.md")] == []
+
+
+def test_the_findings_page_is_current():
+    assert page("findings.md") == findings_page()
+
+
+@pytest.mark.parametrize(
+    "path", [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))], ids=lambda path: path.name
+)
+def test_links_lead_somewhere(path):
+    assert [
+        link
+        for link in re.findall(r"\]\(([^)#]+)", path.read_text(encoding="utf-8"))
+        if not (path.parent / link).exists()
+    ] == []
+
+
+@pytest.mark.parametrize("folder", sorted((ROOT / "tests" / "stored").iterdir()), ids=lambda path: path.name)
+def test_stored_files_still_open_whole(folder):
+    stored = calreport.load_results(folder / "results.json")
+    fresh = calreport.analyse(folder / "study.toml").results
+    assert fresh.provenance.plan.changes == []
+    assert [row.estimate for row in stored.results.table.rows("gap")] == pytest.approx(
+        [row.estimate for row in fresh.table.rows("gap")]
+    )
+    assert stored.results.study == fresh.study
+    assert "is unchanged" in stored.html()
