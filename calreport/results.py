@@ -2,11 +2,11 @@
 
 import datetime
 from functools import cached_property
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, Self
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, model_validator
 
-from calreport.findings import Severity
+from calreport.findings import CATALOGUE, Severity
 from calreport.study import GapSign, Study
 
 FORMAT_VERSION = 1
@@ -157,6 +157,24 @@ class Results(Record):
     tallies: list[Tally]
     estimates: list[Estimate]
     series: list[Series]
+
+    @model_validator(mode="after")
+    def _whole(self) -> Self:
+        """A file that was cut down by hand would give a report that seems complete."""
+        gaps = {row.key for row in self.estimates if row.statistic == "gap"}
+        wanted = (
+            Key(each.name, model, name)
+            for each in self.study.targets
+            for model in each.predictions
+            for name in each.destinations(model)
+        )
+        if [each.name for each in self.targets] != [each.name for each in self.study.targets] or not gaps >= set(
+            wanted
+        ):
+            raise ValueError("it lacks results for some of its study's targets")
+        if unknown := {each.code for each in self.findings} - CATALOGUE.keys():
+            raise ValueError(f"it has a finding that this version does not know, {min(unknown)}")
+        return self
 
     @cached_property
     def table(self) -> "EstimateTable":

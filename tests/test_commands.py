@@ -220,6 +220,8 @@ def test_render_draws_the_same_report_without_the_data(study, tmp_path):
 
 def test_render_refuses_other_files_and_later_formats(study, out):
     assert "not a results file" in cli("render", study).stderr
+    edit(out / "results.json", '"statistic": "gap"', '"statistic": "other"')
+    assert "lacks results" in cli("render", out / "results.json").stderr
     edit(out / "results.json", '"format_version": 1', '"format_version": 2')
     assert "Upgrade calreport" in cli("render", out / "results.json").stderr
 

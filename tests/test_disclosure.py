@@ -2,6 +2,7 @@
 
 import json
 import re
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -11,6 +12,7 @@ from scipy import optimize
 from support import BY_SEX, ILL, WHOLE, cohort, copy_example, example, frame, report, run, words
 
 import calreport
+from calreport.results import EstimateTable
 
 MIN_CELL = {"min_cell": 11}
 STATES = ["Well", "Ill", "Dead"]
@@ -98,10 +100,7 @@ def test_no_small_count_can_be_worked_out_from_totals_or_estimates(seed, size, l
 def test_the_attack_succeeds_where_only_the_small_cell_is_hidden():
     data = frame([1] * 33 + [9] * 100, [1] * 3 + [2] * 30 + [0] * 100, p_dead=0.2, p_well=0.3)
     results = run(data, target=FULL)
-    naive = results.model_validate(
-        results.model_dump()
-        | {"estimates": [row.model_dump() for row in results.estimates if row.destination != "Ill"]}
-    )
+    naive = SimpleNamespace(table=EstimateTable([row for row in results.estimates if row.destination != "Ill"]))
     assert recoverable(data, {WHOLE: np.ones(133, bool)}, naive) == [(WHOLE, "Ill")]
 
 

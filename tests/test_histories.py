@@ -46,6 +46,15 @@ def test_a_stay_split_over_rows_is_one_stay(goes_on, target):
     assert_same_estimates(analyse([(1, 0, 3, "Well", "Ill"), *rest], **target), analyse(rest + split[::-1], **target))
 
 
+def test_a_forgotten_absorbing_state_is_refused():
+    frames = with_history([(each, 0, 1 + each, "Well", "Dead" if each < 12 else "lost") for each in range(20)])
+    named = INTERVALS | {"states": {name: name for name in ("Well", "Ill", "Dead")}}
+    for absorbing in ([], ["Ill"]):
+        assert 'followed after entering "Dead"' in refusal(
+            frames, outcome=named | {"absorbing": absorbing}, target=OCCUPANCY
+        )
+
+
 MIXED = [
     *[(1, 0, 2, "Well", "Ill"), (1, 2, 9, "Ill", "lost")],
     *[(2, 0, 4, "Ill", "Dead")],

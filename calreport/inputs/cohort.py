@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from calreport import limits
-from calreport.errors import InputError, Problems, suggestion
+from calreport.errors import InputError, Problems, quoted, suggestion
 from calreport.estimators.arrays import Floats, Ints
 from calreport.inputs import long_layouts, single_exit, wide
 from calreport.inputs.codes import fold
@@ -19,12 +19,14 @@ from calreport.inputs.sources import Sources
 from calreport.inputs.states import Outcomes, States
 from calreport.inputs.subjects import Subjects, read_subjects
 from calreport.inputs.targets import Selection, TargetCohort, assemble, check_states, select
-from calreport.study import MISSING_GROUP, Intervals, Msdata, StateAtHorizon, Study, Wide
+from calreport.study import MISSING_GROUP, Intervals, Msdata, MultiState, StateAtHorizon, Study, Wide
 
 NOT_SELECTED = "Not selected by the study's filter"
 NO_OUTCOME = "Excluded for no outcome"
 NO_SUBJECT = "Excluded for a history but no row in the data file"
 MAX_GROUPS_FOR_ALL_PAIRS = 5
+#: Fewer subjects than this could all have entered a state on their last day by chance.
+ENTRIES_THAT_SHOW_AN_END = 10
 
 
 @dataclass(frozen=True)
@@ -76,6 +78,7 @@ def _read(study: Study, sources: Sources, subjects: Subjects, problems: Problems
     outcomes = None
     with problems.collect():
         outcomes = _read_outcomes(study, subjects, sources)
+        _refuse_undeclared_ends(study, outcomes)
     has_outcome = np.ones(len(subjects), dtype=bool) if outcomes is None else ~outcomes.missing
     if not has_outcome.any():
         problems.add(f"{subjects.tables[0].name}: no subject has an outcome.")
@@ -133,6 +136,21 @@ def _read_outcomes(study: Study, subjects: Subjects, sources: Sources) -> Outcom
     if isinstance(outcome, Wide):
         return wide.read_wide(study, outcome, subjects)
     return single_exit.read_time_to_event(study, outcome, subjects)
+
+
+def _refuse_undeclared_ends(study: Study, outcomes: Outcomes) -> None:
+    """Were death not listed as absorbing, everybody who dies would count as lost to follow-up."""
+    history, states = outcomes.history, outcomes.states
+    if not isinstance(study.outcome, MultiState) or all(each.estimand == "first-exit" for each in study.targets):
+        return
+    moves = history.transition_counts()
+    followed = np.bincount(history.state, history.stop > history.start, len(states.names)) > 0
+    entered = moves.sum(axis=0) >= (ENTRIES_THAT_SHOW_AN_END if study.outcome.absorbing else 1)
+    if ends := states.named(entered & ~followed & ~moves.any(axis=1) & ~states.absorbing):
+        raise InputError(
+            f"outcome.absorbing: nobody is followed after entering {quoted(ends)}. If it cannot be left, list it as "
+            "absorbing. Otherwise, add the follow-up in it."
+        )
 
 
 def _select_all(
