@@ -228,8 +228,8 @@ def test_render_refuses_other_files_and_later_formats(study, out):
 
 def test_the_date_comes_from_the_study_then_the_environment(monkeypatch):
     monkeypatch.setenv("SOURCE_DATE_EPOCH", "1700000000")
-    assert str(report(frame([9], [0])).results.provenance.date) == "2023-11-14"
-    assert str(report(frame([9], [0]), report={"date": "2020-02-03"}).results.provenance.date) == "2020-02-03"
+    assert str(report(frame([9, 9], [0, 0])).results.provenance.date) == "2023-11-14"
+    assert str(report(frame([9, 9], [0, 0]), report={"date": "2020-02-03"}).results.provenance.date) == "2020-02-03"
 
 
 def test_the_python_api(tmp_path):

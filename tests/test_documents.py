@@ -165,7 +165,7 @@ def test_house_style_and_letter_paper(verapdf, tmp_path):
 def test_a_logo_or_font_that_is_something_else_is_refused(tmp_path, key, message):
     (tmp_path / "private.txt").write_text("not for the report")
     with pytest.raises(calreport.InputError, match=message):
-        report(frame([9], [0]), folder=tmp_path, report={key: "private.txt"}).html()
+        report(frame([9, 9], [0, 0]), folder=tmp_path, report={key: "private.txt"}).html()
 
 
 def test_single_templates_can_be_replaced(tmp_path, with_pango):
@@ -203,7 +203,8 @@ def test_page_one_stays_one_page_and_long_labels_stay_on_the_page(with_pango):
 
 
 AWKWARD = {
-    "one subject": lambda: report(frame([1], [1])),
+    "two subjects": lambda: report(frame([1, 1], [1, 1])),
+    "groups of one": lambda: report(frame([1, 9], [1, 0], sex=["F", "M"]), subgroup=[{"name": "S", "column": "sex"}]),
     "not estimable": lambda: report(
         cohort(100, lost_by=3),
         subgroup=[{"name": "Sex", "column": "sex", "centres": True}],
@@ -228,7 +229,7 @@ AWKWARD = {
         target={"predictions": {"M": dict(zip([*"ABCD", "Well"], "abcde", strict=True))}},
     ),
     "no moves": lambda: report(
-        with_history([(1, 0, 9, "Well", "lost"), (2, 0, 9, "Ill", "lost")]),
+        with_history([(1, 0, 9, "Well", "lost"), (2, 0, 9, "Ill", "lost"), (3, 0, 9, "Well", "lost")]),
         outcome=INTERVALS,
         target={"estimand": "occupancy"},
     ),

@@ -57,7 +57,8 @@ def assert_matches(got, exact):
 
 def unambiguous(subjects):
     """A round trip within one instant at time 0 does not show where it began, once rows are shuffled."""
-    return [stays for stays in subjects if sum(stop == 0 for _, stop, _, _ in stays) <= 1] or [[(0, 9, "Well", "lost")]]
+    kept = [stays for stays in subjects if sum(stop == 0 for _, stop, _, _ in stays) <= 1]
+    return kept + [[(0, 9, "Well", "lost")]] * (2 - len(kept))  # A target needs two subjects.
 
 
 @given(seeds, st.integers(1, 14))
@@ -80,7 +81,7 @@ def test_landmark_equals_exact_fractions_among_those_in_the_origin(seed):
     rng = np.random.default_rng(seed)
     subjects = [
         *unambiguous(brute.random_subjects(rng, 30, brute.random_graph(rng))),
-        [(0, 1, "Well", "Ill"), (1, 4, "Ill", "lost")],
+        *[[(0, 1, "Well", "Ill"), (1, 4, "Ill", "lost")]] * 2,
     ]
     chosen = [stays for stays in subjects if brute.state_after(stays, 2) == "Ill" and stays[-1][1] > 2]
     later = [[(start - 2, stop - 2, source, to) for start, stop, source, to in stays if stop > 2] for stays in chosen]

@@ -163,8 +163,8 @@ def test_thousands_are_read_where_the_file_shows_its_decimal_mark(tmp_path, text
 
 
 def test_ids_keep_their_leading_zeros(tmp_path):
-    saved(tmp_path, "id,risk\n7,0.9\n007,0.1\n", "risks.csv")
-    path = saved(tmp_path, "id,time,status,sex\n007,1,1,F\n7,9,0,M\n")
+    saved(tmp_path, "id,risk\n7,0.9\n007,0.1\n8,0.9\n008,0.1\n", "risks.csv")
+    path = saved(tmp_path, "id,time,status,sex\n007,1,1,F\n7,9,0,M\n008,1,1,F\n8,9,0,M\n")
     table = read(path, target={"predictions_file": "risks.csv"}).table
     assert table.value(WHOLE.of("Ill").within("Sex", "F"), "predicted") == 0.1
 

@@ -74,10 +74,10 @@ def test_those_who_start_elsewhere_or_enter_late_are_accounted_for():
 
 
 def test_a_landmark_takes_the_state_after_its_moves_and_needs_follow_up_beyond_it():
-    results = analyse(MIXED, landmark=2)
-    assert results.table.value(WHOLE, "n") == 1
+    results = analyse([*MIXED, (7, 0, 9, "Well", "lost")], landmark=2)
+    assert results.table.value(WHOLE, "n") == 2
     assert accounting(results) == {
-        "In the data": 6,
+        "In the data": 7,
         "In Ill at the prediction time": 2,
         "In Dead at the prediction time": 1,
         "Follow-up ended by the prediction time": 1,
@@ -165,7 +165,7 @@ def wide_outcome(*states, **more):
 def test_wide_follows_the_allowed_transitions_where_two_states_are_entered_at_once():
     data = pd.DataFrame(
         {
-            "id": [1],
+            "id": [1, 2],
             "risk": 0.5,
             "ill": 1,
             "ill_s": 1,

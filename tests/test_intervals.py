@@ -23,7 +23,7 @@ def limits(row):
     return row.lower, row.upper
 
 
-@given(st.integers(1, 60), st.floats(0, 1), st.sampled_from([0.8, 0.95, 0.99]))
+@given(st.integers(2, 60), st.floats(0, 1), st.sampled_from([0.8, 0.95, 0.99]))
 def test_without_censoring_the_interval_is_wilsons(size, share, confidence):
     events = round(share * size)
     table = run(complete((events, size), risk=0.3), analysis={"confidence": confidence, "parts": ["gaps"]}).table

@@ -3,7 +3,7 @@
 import numpy as np
 
 from calreport.analysis.cells import Cell, Outcome
-from calreport.analysis.coarsening import safe_prediction_cuts
+from calreport.analysis.coarsening import safe_cuts, safe_prediction_cuts
 from calreport.analysis.recorder import Recorder
 from calreport.estimators.aalen_johansen import NotEstimable
 from calreport.estimators.arrays import Floats, Ints
@@ -66,6 +66,9 @@ def _record_risk_groups(out: Recorder, cell: Cell, key: Key, predicted: Floats, 
     else:
         groups = 10 if cell.rarer_count(key.destination) >= 200 else 5
         cuts = np.unique(predicted[order[np.arange(1, groups) * cell.size // groups]])
+    # A subject who would be alone in a group joins the next one.
+    below = np.searchsorted(predicted, cuts, sorter=order)
+    cuts = cuts[safe_cuts(below[:, None], np.array([cell.size]), 2)]
     cases, final = cell.cases(key.destination), cell.sample.paths.final
     cuts = cuts[safe_prediction_cuts(predicted, final, cases, cuts, out.study.report.min_cell)]
     rows: list[tuple[float | None, ...]] = []

@@ -16,6 +16,7 @@ NOT_FOLLOWED = "nobody is followed to the horizon"
 STRATUM_NOT_FOLLOWED = "a censoring stratum is not followed to the horizon"
 WEIGHTS_UNBOUNDED = "the censoring weights are too large to use"
 NO_SUBJECTS = "no subjects"
+ONE_SUBJECT = "the group has only one subject, whose own values are not shown"
 
 
 def reason(error: NotEstimable) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from calreport import findings as limit
 from calreport import formatting as fmt
-from calreport.analysis.cells import NOT_FOLLOWED, WEIGHTS_UNBOUNDED
+from calreport.analysis.cells import NOT_FOLLOWED, ONE_SUBJECT, WEIGHTS_UNBOUNDED
 from calreport.analysis.evidence import Evidence, Rule
 from calreport.results import Finding, Key
 
@@ -101,6 +101,9 @@ def _risk_sets(evidence: Evidence) -> Iterator[Finding]:
 
 
 def _events(evidence: Evidence) -> Iterator[Finding]:
+    for row in evidence.full.rows("censored"):
+        if row.note == ONE_SUBJECT:
+            yield evidence.finding("few-events", row.key, ONE_SUBJECT)
     for gap in evidence.full.rows("gap"):
         # Naming a hidden cell here would tell a small count from one that is hidden only to protect it.
         events = evidence.shown.value(gap.key, "events")

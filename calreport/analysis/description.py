@@ -64,6 +64,6 @@ def tallies(cohort: Cohort) -> Iterator[Tally]:
 
 
 def _quartiles(target: str, row: str, values: Floats) -> Iterator[Tally]:
-    if len(known := values[~np.isnan(values)]):
+    if len(known := values[~np.isnan(values)]) > 1:
         for column, value in zip(QUARTILES, np.quantile(known, list(QUARTILES.values())), strict=True):
             yield Tally(table="quartiles", target=target, row=row, column=column, value=float(f"{value:.4g}"))

@@ -29,8 +29,8 @@ class Evidence:
         return self.full.value(key, statistic) or 0.0
 
     def cells(self) -> Iterator[Key]:
-        """Each cohort and group that has subjects, once per model."""
-        return (row.key for row in self.full.rows("n") if row.estimate)
+        """Each cohort and group that was analysed, once per model."""
+        return (row.key for row in self.full.rows("at_risk"))
 
     def rarer_count(self, key: Key) -> float:
         events, cell = self.value(key, "events"), key.of(None)

@@ -9,8 +9,8 @@ from threadpoolctl import ThreadpoolController
 
 from calreport.analysis import calibration_rules, data_rules, description, sensitivity
 from calreport.analysis.bootstrap import Progress, Refit, Replicates, run_bootstrap
-from calreport.analysis.calibration import record_calibration
-from calreport.analysis.cells import NO_SUBJECTS, Cell, Place, all_places
+from calreport.analysis.calibration import DISTANCES, record_calibration
+from calreport.analysis.cells import NO_SUBJECTS, ONE_SUBJECT, Cell, Place, all_places
 from calreport.analysis.coherence import record_coherence
 from calreport.analysis.contrasts import GroupGaps, record_comparisons
 from calreport.analysis.diagnostics import record_mistakes, record_spread
@@ -69,13 +69,17 @@ def _analyse_target(out: Recorder, target: TargetCohort, bootstrap: dict[Key, Re
     for grouping in target.groupings:
         sizes = group_sizes(grouping)
         for label in (label for label in description.listed_groups(grouping) if not sizes[label]):
-            _record_empty(out, Place(target, grouping, label))
+            _record_size_only(out, Place(target, grouping, label), 0)
         if grouping.spec.cuts and "sensitivity" in out.settings.parts:
             sensitivity.record_cut_shifts(out, target, grouping)
 
 
 def _analyse_place(study: Study, place: Place, bootstrap: dict[Key, Replicates]) -> tuple[Recorder, dict[Key, Gap]]:
     out, parts, whole = Recorder(study), study.analysis.parts, place.group is None
+    # min_cell hides such a group itself, size included, and needs its counts to protect them.
+    if place.subjects is not None and len(place.subjects) == 1 and study.report.min_cell <= 1:
+        _record_size_only(out, place, 1)
+        return out, {}
     timed = whole and study.outcome.layout != "state-at-horizon"
     grid = time_grid(place.target.sample.paths, study.report.min_cell) if timed else None
     cell = Cell(place, grid.positions if grid else None)
@@ -126,13 +130,20 @@ def _group_gaps(target: TargetCohort, model: str, gaps: dict[Key, Gap]) -> Itera
             yield GroupGaps(key, grouping, own)
 
 
-def _record_empty(out: Recorder, place: Place) -> None:
+def _record_size_only(out: Recorder, place: Place, size: int) -> None:
+    """For a group that is empty, or whose every number would be one subject's own."""
+    count, reason = (None, ONE_SUBJECT) if size else (0, NO_SUBJECTS)
+    note = reason if count is None else None
+    statistics = ["predicted", "observed", "gap", "oe_ratio"]
+    statistics += ["intercept", "slope", *DISTANCES] * ("curves" in out.settings.parts)
+    statistics += ["auc", "brier", "scaled_brier"] * ("performance" in out.settings.parts)
     for model in place.models:
-        out.add(place.key(model), "n", 0)
-        out.add(place.key(model), "censored", 0)
+        out.add(place.key(model), "n", size)
+        out.add(place.key(model), "censored", count, note=note)
+        for name in place.target.destinations:
+            out.add(place.key(model, name), "events", count, note=note)
         for name in place.target.predictions[model]:
-            out.add(place.key(model, name), "events", 0)
-            out.add_absent(place.key(model, name), ["predicted", "observed", "gap", "oe_ratio"], NO_SUBJECTS)
+            out.add_absent(place.key(model, name), statistics, reason)
 
 
 def _assemble(out: Recorder, cohort: Cohort, provenance: Provenance) -> Results:

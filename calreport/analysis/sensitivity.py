@@ -100,7 +100,7 @@ def record_association(out: Recorder, cell: Cell, key: Key, predicted: Floats, g
     out.add_symmetric(key, "covariance", products.mean(), se, cell.units)
     upper = predicted > np.median(predicted)
     upper = upper if upper.any() else predicted >= np.median(predicted)
-    if upper.all():
+    if not 1 < np.count_nonzero(upper) < cell.size - 1:
         return
     residuals = out.sign * (pseudo_values - predicted)
     halves = []
@@ -126,7 +126,7 @@ def _shifted_cuts(grouping: Grouping, index: int) -> list[float]:
         rounded = (float(f"{value:.{digits}g}") for digits in range(1, 8))
         new = next((each for each in rounded if abs(each - value) <= 0.25 * abs(value - cut)), cut)
         moved = np.count_nonzero(band_codes(band, [new]) != band_codes(band, [cut]))
-        if 0 < moved <= MAX_CUT_SHIFT * len(band):
+        if 0 < moved <= MAX_CUT_SHIFT * len(band) and len(band) - moved > 1:
             shifted.append(new)
     return shifted
 

@@ -106,6 +106,8 @@ def assemble(
     complete = np.flatnonzero(~read.missing)
     if not len(complete):
         raise InputError(f'target "{target.name}": no subject has all of its predictions.')
+    if len(complete) == 1:
+        raise InputError(f'target "{target.name}": it has only one subject, whose own values a report would show.')
     opening = selection.opening_stays[complete]
     paths, followed = follow(
         outcomes.history,

@@ -96,7 +96,7 @@ def _by_outcome(reader: Reader, findings: list[Finding]) -> list[str]:
     lines: dict[str, None] = {}
     groups: dict[str, dict[str, None]] = {}
     for each in findings:
-        if each.group is None:
+        if each.group is None or each.destination is None:
             lines[_single(reader, each)] = None
         else:
             groups.setdefault(_place(reader, each), {})[f"“{each.grouping}: {each.group}”"] = None

@@ -57,7 +57,7 @@ def group_counts(view: View) -> list[Table]:
         STATES_ACROSS,
         lambda label: [Column(label, spanner="Seen at the horizon")],
         lambda key: [view.reader.count(key, "events")],
-        [],
+        view.reader.reasons(view.rows("censored")),
         lead,
     )
 

@@ -1,0 +1,74 @@
+"""Under default settings, no estimate is one subject's own prediction, outcome or measurement."""
+
+import numpy as np
+import pytest
+from support import BY_SEX, ILL, WHOLE, cohort, frame, refusal, report, run, words
+
+OWN_RISK = 0.987654
+
+
+def with_lone_subject(sex="X", **own):
+    data = cohort(400)
+    for column, value in ({"sex": sex, "risk": OWN_RISK, "time": 1.0, "status": 1} | own).items():
+        data.loc[0, column] = value
+    return data
+
+
+@pytest.mark.parametrize("interval", ["score", "bootstrap"])
+@pytest.mark.parametrize(("sex", "group"), [("X", "X"), (None, "Missing")])
+def test_a_group_of_one_shows_its_size_and_nothing_else(sex, group, interval):
+    drawn = report(with_lone_subject(sex), subgroup=BY_SEX, analysis={"interval": interval, "replicates": 200})
+    results = drawn.results
+    shown = [row for row in results.estimates if group in (row.group, row.versus) and row.estimate is not None]
+    assert [(row.statistic, row.estimate) for row in shown] == [("n", 1)]
+    assert [(each.code, each.severity) for each in results.findings if each.group == group] == [("few-events", "note")]
+    files = drawn.files(["html"])
+    assert not any(b"0.98765" in content for content in files.values())
+    assert f"In “Sex: {group}”: the group has only one subject" in words(files["report.html"])
+
+
+def test_the_lone_subject_still_counts_in_the_cohort_and_other_groups_keep_their_results():
+    data = with_lone_subject()
+    table, without = run(data, subgroup=BY_SEX).table, run(data[1:], subgroup=BY_SEX).table
+    assert table.value(WHOLE, "n") == 400
+    assert table.value(ILL, "predicted") == pytest.approx(data.risk.mean())
+    for group in "FM":
+        assert table.value(ILL.within("Sex", group), "gap") == without.value(ILL.within("Sex", group), "gap")
+
+
+def test_min_cell_does_not_tell_that_a_hidden_group_has_one_subject():
+    files = report(with_lone_subject(), subgroup=BY_SEX, report={"min_cell": 11}).files(["html"])
+    assert not any(b"only one subject" in content for content in files.values())
+
+
+def test_a_target_with_one_subject_is_refused():
+    assert "only one subject" in refusal(frame([1], [1]))
+
+
+@pytest.mark.parametrize("own", [0.01, 0.25, OWN_RISK])
+def test_a_risk_score_that_one_subject_has_gets_no_point_of_its_own(own):
+    data = cohort(400).assign(risk=lambda each: np.where(each.x > 0, 0.3, 0.2))
+    data.loc[0, "risk"] = own
+    (groups,) = (each.columns for each in run(data).series if each.kind == "risk_groups")
+    assert min(groups["subjects"]) > 1
+    assert sum(groups["subjects"]) == 400
+
+
+def test_one_subject_is_not_a_half_of_predicted_risk():
+    data = cohort(400).assign(risk=0.2)
+    data.loc[0, "risk"] = OWN_RISK
+    assert run(data).table.value(ILL, "gap_upper_half") is None
+
+
+def test_a_shifted_cut_never_leaves_one_subject_in_a_band():
+    data = cohort(400)
+    data.loc[:1, "age"] = [101, 105]
+    results = run(data, subgroup=[{"name": "Age", "column": "age", "cuts": [60, 100]}])
+    assert min(row.estimate for row in results.table.rows("n_shifted_cut")) > 1
+
+
+def test_a_measurement_that_one_subject_has_gets_no_quartiles():
+    data = cohort(400).assign(age=np.nan)
+    data.loc[0, "age"] = 103
+    results = run(data, subgroup=[{"name": "Age", "column": "age", "cuts": [100]}])
+    assert not [each for each in results.tallies if each.table == "quartiles"]
