@@ -93,3 +93,8 @@ def limit(value: float, places: int, margin: float | None, *, signed: bool = Tru
         if all(size != points(mark, signed=False, places=digits) for mark in (0.0, margin or 0.0)):
             return points(value, signed=signed, places=digits)
     return points(value, signed=signed, places=places)
+
+
+def placed(place: str, detail: str) -> str:
+    """A finding as a sentence, led by its place where it has one."""
+    return f"{place}: {detail}." if place else f"{detail[0].upper()}{detail[1:]}."

@@ -162,15 +162,14 @@ class Results(Record):
     def _whole(self) -> Self:
         """A file that was cut down by hand would give a report that seems complete."""
         gaps = {row.key for row in self.estimates if row.statistic == "gap"}
-        wanted = (
+        wanted = {
             Key(each.name, model, name)
             for each in self.study.targets
             for model in each.predictions
             for name in each.destinations(model)
-        )
-        if [each.name for each in self.targets] != [each.name for each in self.study.targets] or not gaps >= set(
-            wanted
-        ):
+        }
+        same_targets = [each.name for each in self.targets] == [each.name for each in self.study.targets]
+        if wanted - gaps or not same_targets:
             raise ValueError("it lacks results for some of its study's targets")
         if unknown := {each.code for each in self.findings} - CATALOGUE.keys():
             raise ValueError(f"it has a finding that this version does not know, {min(unknown)}")

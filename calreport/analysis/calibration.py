@@ -16,6 +16,7 @@ from calreport.results import Key
 
 EVENTS_FOR_GROUP_CURVE = 50
 DISTANCES = ("ici", "e50", "e90")
+CURVE_STATISTICS = ("intercept", "slope", *DISTANCES)
 NO_FIT = "the fit did not converge"
 CONSTANT = "the predictions do not vary"
 ALL_CERTAIN = "the predictions are 0 or 1, or otherwise do not vary"
@@ -27,7 +28,7 @@ def record_calibration(out: Recorder, cell: Cell, key: Key, predicted: Floats, o
     events, needed = cell.rarer_count(key.destination), FEW_EVENTS if key.group is None else EVENTS_FOR_GROUP_CURVE
     if cell.fit is None or events < needed:
         reason = cell.why_not or f"fewer than {needed} subjects with the outcome, or without it"
-        out.add_absent(key, ["intercept", "slope", *DISTANCES], reason)
+        out.add_absent(key, CURVE_STATISTICS, reason)
         return
     settings = out.settings
     bins = Bins(predicted, order, cell.outcome(key.destination).pseudo_values, cell.units)

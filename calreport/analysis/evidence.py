@@ -64,6 +64,6 @@ class Evidence:
             **{name: getattr(key, name) for name in ("target", "model", "destination", "grouping", "group")},
             code=code,
             severity=entry.in_group if key.group and entry.in_group else entry.severity,
-            message=f"{place}: {detail}." if place else f"{detail[0].upper()}{detail[1:]}.",
+            message=fmt.placed(place, detail),
             detail=detail,
         )

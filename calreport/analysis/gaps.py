@@ -12,6 +12,7 @@ from calreport.estimators.arrays import Floats
 from calreport.estimators.intervals import Interval, length
 from calreport.results import Key
 
+GAP_STATISTICS = ("observed", "gap", "oe_ratio")
 CHANGED_BY_CENSORING = "allowing for informative censoring would change the verdict"
 
 
@@ -38,7 +39,7 @@ def estimate_gaps(
         if predicted is not None:
             out.add(key, "predicted", predicted)
         if cell.fit is None:
-            out.add_absent(key, ["observed"] if predicted is None else ["observed", "gap", "oe_ratio"], cell.why_not)
+            out.add_absent(key, ["observed"] if predicted is None else GAP_STATISTICS, cell.why_not)
             continue
         replicates = bootstrap.get(key)
         own_draws = cell.place.own(draws[destination]) if draws and predicted is not None else None

@@ -16,6 +16,7 @@ from calreport.estimators.times import slack
 from calreport.findings import FEW_EVENTS_IN_GROUP
 from calreport.results import Key
 
+MEASURES = ("auc", "brier", "scaled_brier")
 DECISION_POINTS = 20
 FEW = f"fewer than {FEW_EVENTS_IN_GROUP} subjects with the outcome, or without it"
 
@@ -32,9 +33,7 @@ class Performance:
         assert key.destination is not None
         out, cell = self.out, self.cell
         if self.weights is None or not cell.rarer_count(key.destination):
-            out.add_absent(
-                key, ["auc", "brier", "scaled_brier"], cell.why_not or "no subjects with the outcome, or without it"
-            )
+            out.add_absent(key, MEASURES, cell.why_not or "no subjects with the outcome, or without it")
             return
         out.methods.add("performance")
         cases = cell.cases(key.destination)

@@ -9,7 +9,7 @@ from threadpoolctl import ThreadpoolController
 
 from calreport.analysis import calibration_rules, data_rules, description, sensitivity
 from calreport.analysis.bootstrap import Progress, Refit, Replicates, run_bootstrap
-from calreport.analysis.calibration import DISTANCES, record_calibration
+from calreport.analysis.calibration import CURVE_STATISTICS, record_calibration
 from calreport.analysis.cells import NO_SUBJECTS, ONE_SUBJECT, Cell, Place, all_places
 from calreport.analysis.coherence import record_coherence
 from calreport.analysis.contrasts import GroupGaps, record_comparisons
@@ -17,8 +17,8 @@ from calreport.analysis.diagnostics import record_mistakes, record_spread
 from calreport.analysis.evidence import Evidence
 from calreport.analysis.follow_up import record_follow_up, time_grid
 from calreport.analysis.gap import Gap
-from calreport.analysis.gaps import estimate_gaps, record_counts, record_gap
-from calreport.analysis.performance import Performance, record_gap_differences
+from calreport.analysis.gaps import GAP_STATISTICS, estimate_gaps, record_counts, record_gap
+from calreport.analysis.performance import MEASURES, Performance, record_gap_differences
 from calreport.analysis.recorder import Recorder
 from calreport.findings import CATALOGUE, SEVERITIES
 from calreport.inputs.cohort import Cohort, group_sizes
@@ -132,18 +132,19 @@ def _group_gaps(target: TargetCohort, model: str, gaps: dict[Key, Gap]) -> Itera
 
 def _record_size_only(out: Recorder, place: Place, size: int) -> None:
     """For a group that is empty, or whose every number would be one subject's own."""
-    count, reason = (None, ONE_SUBJECT) if size else (0, NO_SUBJECTS)
-    note = reason if count is None else None
-    statistics = ["predicted", "observed", "gap", "oe_ratio"]
-    statistics += ["intercept", "slope", *DISTANCES] * ("curves" in out.settings.parts)
-    statistics += ["auc", "brier", "scaled_brier"] * ("performance" in out.settings.parts)
+    count, note = (None, ONE_SUBJECT) if size else (0, None)
+    statistics = ["predicted", *GAP_STATISTICS]
+    if "curves" in out.settings.parts:
+        statistics += CURVE_STATISTICS
+    if "performance" in out.settings.parts:
+        statistics += MEASURES
     for model in place.models:
         out.add(place.key(model), "n", size)
         out.add(place.key(model), "censored", count, note=note)
         for name in place.target.destinations:
             out.add(place.key(model, name), "events", count, note=note)
         for name in place.target.predictions[model]:
-            out.add_absent(place.key(model, name), statistics, reason)
+            out.add_absent(place.key(model, name), statistics, note or NO_SUBJECTS)
 
 
 def _assemble(out: Recorder, cohort: Cohort, provenance: Provenance) -> Results:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from enum import IntEnum
+from functools import cached_property
 
 import numpy as np
 
@@ -27,6 +28,7 @@ class History:
     state: Ints
     destination: Ints
 
+    @cached_property
     def transition_counts(self) -> Ints:
         """(from, to) counts over all follow-up."""
         size = len(self.absorbing)

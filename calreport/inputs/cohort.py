@@ -116,7 +116,7 @@ def _read(study: Study, sources: Sources, subjects: Subjects, problems: Problems
     order = subjects.in_id_order() if study.analysis.interval == "bootstrap" else np.arange(len(subjects))
     return Cohort(
         outcomes.states,
-        outcomes.history.transition_counts(),
+        outcomes.history.transition_counts,
         [assemble(study, selection, outcomes, design, by_column) for selection in selections],
         subjects.in_file + outcomes.without_subject,
         {reason: count for reason, count in left_out.items() if count},
@@ -143,7 +143,7 @@ def _refuse_undeclared_ends(study: Study, outcomes: Outcomes) -> None:
     history, states = outcomes.history, outcomes.states
     if not isinstance(study.outcome, MultiState) or all(each.estimand == "first-exit" for each in study.targets):
         return
-    moves = history.transition_counts()
+    moves = history.transition_counts
     followed = np.bincount(history.state, history.stop > history.start, len(states.names)) > 0
     entered = moves.sum(axis=0) >= (ENTRIES_THAT_SHOW_AN_END if study.outcome.absorbing else 1)
     if ends := states.named(entered & ~followed & ~moves.any(axis=1) & ~states.absorbing):

@@ -147,7 +147,7 @@ def assemble(
 
 def _possible_states(target: Target, origin: int, outcomes: Outcomes) -> Mask:
     """Those that the data's moves lead to, those that the target names, and those that the data never show."""
-    moves = outcomes.history.transition_counts() > 0
+    moves = outcomes.history.transition_counts > 0
     possible = moves[origin].copy()
     for _ in range(len(moves) if target.estimand == "occupancy" else 0):
         possible |= moves[possible].any(axis=0)

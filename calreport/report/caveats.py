@@ -44,7 +44,7 @@ def _place(reader: Reader, finding: Finding) -> str:
 def _sentence(place: str, detail: str) -> str:
     if place.startswith("model "):
         place = f"M{place[1:]}"
-    return f"{place}: {detail}." if place else f"{detail[0].upper()}{detail[1:]}."
+    return fmt.placed(place, detail)
 
 
 def caveats(reader: Reader) -> list[Caveat]:

@@ -8,7 +8,7 @@ from functools import cached_property
 from calreport import formatting as fmt
 from calreport.report.elements import Block
 from calreport.results import Estimate, GroupingInfo, Key, Results, Series, TargetInfo
-from calreport.study import Target
+from calreport.study import MultiState, Target
 
 HIDDEN = "hidden"
 EVERYBODY = "All subjects"
@@ -34,6 +34,7 @@ class Reader:
         self.sign = results.gap_sign.replace("-", " ")
         self.overall = [gap for gap in self.table.rows("gap", grouping=None) if gap.estimate is not None]
         self.places = results.decimals
+        self.multi_state = isinstance(results.study.outcome, MultiState)
         self._series: dict[tuple[str, Key], Series] = {(each.kind, each.key): each for each in results.series}
 
     @cached_property

@@ -46,7 +46,7 @@ def accounting(reader: Reader) -> list[Table]:
         blocks = [Block("From the data to the cohort", flow), Block("The cohort at the horizon", ends)]
         note = "For a first-event target, a subject is counted in the state of the first event."
         first_exit = any(view.spec.estimand == "first-exit" for view in targets)
-        notes = [note] if first_exit and reader.study.outcome.layout in ("intervals", "msdata", "wide") else []
+        notes = [note] if first_exit and reader.multi_state else []
         tables.append(
             Table(
                 f"accounting-{len(tables)}",
