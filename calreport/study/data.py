@@ -1,0 +1,148 @@
+"""The study's data files, and the layouts in which they can hold outcomes."""
+
+from typing import Literal, Self
+
+from pydantic import Field, model_validator
+
+from calreport.study.fields import Code, Codes, Name, Names, Section, Text, Where
+
+
+class Join(Section):
+    """A further file with one row per subject, joined by id."""
+
+    file: Text
+    sheet: Name | None = None
+    where: Where = {}
+
+
+class Data(Section):
+    """The file with one row per subject."""
+
+    file: Text = "data"
+    id: Name | None = None
+    """The column that identifies a subject. Needed wherever files are joined."""
+    sheet: Name | None = None
+    """The sheet of a workbook, or the object in an R data file."""
+    where: Where = {}
+    """Keeps the rows in which each named column has the value, or one of the values, given."""
+    missing: Literal["refuse", "exclude"] = "refuse"
+    """What to do with subjects who lack an outcome or a prediction."""
+    decimal: Literal[".", ","] | None = None
+    """The decimal mark, where the files leave it ambiguous."""
+    join: list[Join] = []
+    weights: Name | None = None
+    """A column of sampling weights: how many of the population each subject stands for. Only their ratios matter."""
+    imputation: Name | None = None
+    """The column that numbers stacked imputations. Rows numbered 0 are the incomplete original, and are passed over."""
+    entry_date: Name | None = None
+    """A column with the date, or a number such as the year, at which each subject entered."""
+    patient: Name | None = None
+    """The column that names the patient, where a patient has several rows, such as one for each eye or admission."""
+
+
+class StateAtHorizon(Section):
+    """One row per subject, with everybody's state at the horizon known."""
+
+    layout: Literal["state-at-horizon"]
+    origin: Name
+    state: Name
+    states: dict[Code, Name] = Field(min_length=1)
+
+
+class Timed(Section):
+    origin: Name
+    time: Name | None = None
+    start_date: Name | None = None
+    end_date: Name | None = None
+    date_format: Text | None = None
+    """Such as "%d/%m/%Y". Needed where day and month could be confused."""
+
+    @model_validator(mode="after")
+    def _one_clock(self) -> Self:
+        if bool(self.start_date) != bool(self.end_date) or (self.time and self.start_date):
+            raise ValueError("give either time, or both start_date and end_date")
+        return self
+
+
+class TimeToEvent(Timed):
+    """One row per subject: the first exit from the origin, or censoring."""
+
+    layout: Literal["time-to-event"]
+    status: Name
+    censored: Codes = []
+    states: dict[Code, Name]
+
+    @model_validator(mode="after")
+    def _complete(self) -> Self:
+        if not (self.time or self.start_date):
+            raise ValueError("give either time, or both start_date and end_date")
+        if not self.states:
+            raise ValueError("states is empty: give each event's code a name, and list the others under censored")
+        return self
+
+
+class Adtte(Timed):
+    """A CDISC ADaM time-to-event data set. CNSR 0 is an event, and any positive CNSR is censoring."""
+
+    layout: Literal["adtte"]
+    paramcd: Code
+    event: Name | None = None
+    """The name of the event, where there is only one kind."""
+    description: Name = "EVNTDESC"
+    states: dict[Code, Name] = {}
+    """Maps the description column's values to competing events."""
+
+    @model_validator(mode="after")
+    def _events_named(self) -> Self:
+        if bool(self.event) == bool(self.states):
+            raise ValueError("give either event (one kind of event) or states (competing events, by description)")
+        return self
+
+
+class MultiState(Section):
+    origin: Name | None = None
+    absorbing: Names = []
+
+
+class Intervals(MultiState):
+    """One row per stay, (start, stop]."""
+
+    layout: Literal["intervals"]
+    file: Text
+    sheet: Name | None = None
+    start: Name
+    stop: Name
+    source: Name = Field(alias="from")
+    to: Name
+    censored: Codes = []
+    states: dict[Code, Name] = {}
+    """Without it, the data's codes are the states' names."""
+
+
+class Msdata(MultiState):
+    """R mstate's long form, with the columns from, to, Tstart, Tstop and status."""
+
+    layout: Literal["msdata"]
+    file: Text
+    sheet: Name | None = None
+    states: dict[Code, Name] = Field(min_length=1)
+
+
+class WideState(Section):
+    time: Name
+    status: Name
+
+
+class Wide(MultiState):
+    """One row per subject, with a time column and a status column for each state that can be entered."""
+
+    layout: Literal["wide"]
+    origin: Name
+    states: dict[Name, WideState] = Field(min_length=1)
+    transitions: dict[Name, Names] = {}
+    """The states that can be entered from each state. By default, any that has not been visited."""
+    entered: Codes = ["1"]
+    censored: Codes = ["0"]
+
+
+Outcome = StateAtHorizon | TimeToEvent | Adtte | Intervals | Msdata | Wide

@@ -1,0 +1,49 @@
+"""The kinds of value that a study file holds."""
+
+import datetime
+from collections import Counter
+from collections.abc import Iterable
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints
+
+from calreport import limits
+
+
+def as_list(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) else [value]
+
+
+def _as_text(value: Any) -> Any:
+    return str(value) if isinstance(value, int | float | datetime.date) else value
+
+
+def _proportion(value: float) -> float:
+    if not 0 < value < 1:
+        hint = f": for {value:g}%, write {value / 100:g}" if 1 <= value < 100 else ""
+        raise ValueError(f"must lie between 0 and 1{hint}")
+    return value
+
+
+def require_distinct(what: str, names: Iterable[object]) -> None:
+    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+        raise ValueError(f'{what} "{repeated[0]}" is given more than once')
+
+
+Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1), BeforeValidator(_as_text)]
+Name = Annotated[
+    str,
+    StringConstraints(strip_whitespace=True, min_length=1, max_length=limits.LABEL_CHARACTERS),
+    BeforeValidator(_as_text),
+]
+#: A value in a data file. Numbers are held as text, because 1, 1.0 and "1" are one code.
+Code = Annotated[str, BeforeValidator(_as_text, json_schema_input_type=str | float | bool)]
+Codes = Annotated[list[Code], BeforeValidator(as_list, json_schema_input_type=list[Code] | Code)]
+Names = Annotated[list[Name], BeforeValidator(as_list, json_schema_input_type=list[str] | str)]
+Where = dict[Name, Codes]
+Number = Annotated[float, Field(strict=True, allow_inf_nan=False)]
+Proportion = Annotated[Number, AfterValidator(_proportion)]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, serialize_by_alias=True, use_attribute_docstrings=True)

@@ -1,0 +1,110 @@
+"""How the analysis is made and how the report looks."""
+
+import datetime
+from typing import Annotated, Literal, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from calreport import limits
+from calreport.study.fields import (
+    Name,
+    Names,
+    Number,
+    Proportion,
+    Section,
+    Text,
+    as_list,
+    require_distinct,
+)
+
+Part = Literal["gaps", "curves", "performance", "sensitivity"]
+GapSign = Literal["observed-minus-predicted", "predicted-minus-observed"]
+
+
+class Primary(Section):
+    """What page one is about. A key that is left out takes the first that fits the others, the origin aside."""
+
+    target: Name | None = None
+    landmark: Number | str | None = None
+    horizon: Number | str | None = None
+    model: Name | None = None
+    destination: Name | None = None
+
+
+class Analysis(Section):
+    """How estimates and intervals are made."""
+
+    gap_sign: GapSign = "observed-minus-predicted"
+    interval: Literal["score", "wald", "bootstrap"] = "score"
+    confidence: Annotated[Proportion, Field(ge=0.5)] = 0.95
+    margin: Proportion | dict[Name, Proportion] | None = None
+    """The largest acceptable gap, as a probability: one number, or one per destination."""
+    replicates: int = Field(default=2000, ge=20, le=limits.REPLICATES)
+    seed: int = Field(default=1, ge=0)
+    cluster: Name | None = None
+    resample_strata: Names = []
+    """Columns within whose levels the bootstrap resamples."""
+    censoring_strata: Names = []
+    censoring_covariates: Names = []
+    adjust_censoring: Literal["auto", "always", "never"] = "auto"
+    """Whether to allow for censoring that depends on the predictions, the current state and the entry date."""
+    primary: Primary = Primary()
+    update: Literal["intercept", "slope"] | None = None
+    """Fits a recalibration of each model, and cross-validates it."""
+    link: Literal["logit", "cloglog"] = "logit"
+    thresholds: Annotated[list[Proportion], BeforeValidator(as_list), Field(max_length=limits.THRESHOLDS)] = []
+    parts: Annotated[list[Part], BeforeValidator(as_list)] = ["gaps", "curves", "performance", "sensitivity"]
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        require_distinct("the threshold", self.thresholds)
+        if self.resample_strata and self.interval != "bootstrap":
+            raise ValueError('resample_strata needs interval = "bootstrap"')
+        return self
+
+    def margin_for(self, destination: str) -> float | None:
+        return self.margin.get(destination) if isinstance(self.margin, dict) else self.margin
+
+
+class AuthorsText(Section):
+    """The authors' own words, in Markdown."""
+
+    data_source: Text | None = None
+    predictions: Text | None = None
+    deviations: Text | None = None
+    conclusion: Text | None = None
+    """Shown on page one, marked as the authors' own."""
+
+
+class Characteristic(Section):
+    """A column for the table that describes the cohort."""
+
+    column: Name
+    label: Name | None = None
+    unit: Name | None = None
+
+
+class Report(Section):
+    """Disclosure control, front matter and house style."""
+
+    min_cell: int = Field(default=0, ge=0)
+    """Hides counts from 1 to one less than this, and whatever would give them back."""
+    document_number: Name | None = None
+    version: Name | None = None
+    sponsor: Name | None = None
+    authors: Names = []
+    model_version: Name | None = None
+    data_cutoff: Name | None = None
+    date: datetime.date | None = None
+    draft: bool = False
+    signatures: Names = []
+    """The roles that sign, such as "Statistician"."""
+    characteristics: Names = []
+    """Columns to describe, beside those of the subgroups."""
+    text: AuthorsText = AuthorsText()
+    paper: Literal["A4", "Letter"] = "A4"
+    logo: Text | None = None
+    accent: str = Field(default="#1f4e79", pattern=r"^#[0-9a-fA-F]{6}$")
+    font: Text | None = None
+    """A TrueType or OpenType file."""
+    font_bold: Text | None = None
