@@ -1,0 +1,115 @@
+"""Subjects with their weights and clusters. Only this knows how to take a mean, a quantile and a standard error."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from calreport.estimators.arrays import ROUNDING, Floats, Ints, Mask, totals
+
+
+@dataclass(frozen=True)
+class Measure:
+    """An estimate and each subject's influence on it: the derivative by the log of that subject's weight."""
+
+    value: float
+    influence: Floats
+
+    def __sub__(self, other: "Measure") -> "Measure":
+        return Measure(self.value - other.value, self.influence - other.influence)
+
+
+@dataclass(frozen=True)
+class Sample:
+    """`heads` subjects. `weights` is None where all are equal, and `cluster` where the subjects are independent."""
+
+    heads: int
+    weights: Floats | None = None
+    cluster: Ints | None = None
+    #: Clusters are numbered below this in every part of a cohort, so that groups' deviations can be compared.
+    cluster_numbers: int = 0
+
+    @classmethod
+    def of(cls, heads: int, weights: Floats | None = None, cluster: Ints | None = None) -> "Sample":
+        """Only the weights' ratios matter, so the smallest becomes 1. Whole weights then act as repeated rows."""
+        if weights is not None:
+            weights = weights / weights.min()
+        if cluster is None or np.ptp(cluster) == 0:
+            return cls(heads, weights)
+        return cls(heads, weights, cluster, int(cluster.max()) + 1)
+
+    def take(self, subjects: Ints) -> "Sample":
+        """Within a single cluster, the subjects are the units: the inference is about that cluster."""
+        weights = None if self.weights is None else self.weights[subjects]
+        if self.cluster is None or np.ptp(self.cluster[subjects]) == 0:
+            return Sample(len(subjects), weights)
+        return Sample(len(subjects), weights, self.cluster[subjects], self.cluster_numbers)
+
+    @cached_property
+    def total_weight(self) -> float:
+        return float(self.heads if self.weights is None else self.weights.sum())
+
+    def weigh(self, values: Floats) -> Floats:
+        """(..., subjects) times each subject's weight."""
+        return values if self.weights is None else values * self.weights
+
+    def weight_of(self, chosen: Mask) -> float:
+        return float(np.count_nonzero(chosen) if self.weights is None else self.weights[chosen].sum())
+
+    def effective_size(self, chosen: Mask) -> float:
+        """Kish's (Σw)² / Σw² among the chosen: the number of equally weighted subjects that they are worth."""
+        if self.weights is None or not chosen.any():
+            return float(np.count_nonzero(chosen))
+        weights = self.weights[chosen]
+        return float(weights.sum() ** 2 / (weights @ weights))
+
+    @cached_property
+    def effective_clusters(self) -> float:
+        """Kish's number, which is below the count of clusters when their sizes differ. Infinite without clusters."""
+        if self.cluster is None:
+            return math.inf
+        sizes = totals(self.cluster, self.weights, self.cluster_numbers)
+        return float(sizes.sum() ** 2 / (sizes @ sizes))
+
+    def average(self, values: Floats) -> float:
+        return float(self.weigh(values).sum() / self.total_weight)
+
+    def mean(self, values: Floats) -> Measure:
+        average = self.average(values)
+        return Measure(average, self.weigh(values - average) / self.total_weight)
+
+    def mean_among(self, values: Floats, chosen: Mask) -> Measure:
+        weight = self.weight_of(chosen)
+        average = float(self.weigh(values)[chosen].sum() / weight)
+        return Measure(average, self.weigh(np.where(chosen, values - average, 0.0)) / weight)
+
+    def ranked(self, values: Floats, ranks: Floats, order: Ints | None = None) -> Floats:
+        """The values at these ranks from 0, with each subject repeated by its weight. `order` sorts the values."""
+        order = np.argsort(values) if order is None else order
+        if self.weights is None:
+            return values[order[ranks.astype(np.int64)]]
+        reached = np.cumsum(self.weights[order])
+        positions = np.searchsorted(reached, ranks * (1 + ROUNDING), side="right")
+        return values[order[np.minimum(positions, self.heads - 1)]]
+
+    def quantiles(self, values: Floats, levels: Floats, order: Ints | None = None) -> Floats:
+        """R's default quantiles (type 7), with each subject repeated by its weight."""
+        order = np.argsort(values) if order is None else order
+        ranks = np.asarray(levels) * (self.total_weight - 1)
+        below, above = self.ranked(values, np.floor(ranks), order), self.ranked(values, np.ceil(ranks), order)
+        return below + (ranks - np.floor(ranks)) * (above - below)
+
+    def deviations(self, influence: Floats) -> Floats:
+        """Influence (..., subjects) summed within independent units. Their sum of squares is the variance."""
+        return influence if self.cluster is None else totals(self.cluster, influence, self.cluster_numbers)
+
+    def variance(self, influence: Floats) -> float:
+        deviations = self.deviations(influence)
+        variance = float(deviations @ deviations)
+        return variance if variance > ROUNDING**2 else 0.0
+
+    def covariance(self, influence: Floats) -> Floats:
+        """(d, subjects) to (d, d)."""
+        deviations = self.deviations(influence)
+        return deviations @ deviations.T
