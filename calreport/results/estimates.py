@@ -1,0 +1,134 @@
+"""The numbers: estimates, the points of curves, counts that describe the cohort, and what each statistic is."""
+
+from collections.abc import Iterable
+from enum import StrEnum
+from typing import Literal
+
+from calreport.results.places import Located, Place, Record
+
+Verdict = Literal["within-margin", "outside-margin", "inconclusive"]
+Family = Literal[
+    "counts", "follow-up", "predictions", "gaps", "coherence", "contrasts", "curves", "performance", "models",
+    "sensitivity", "update",
+]  # fmt: skip
+#: "points" is a signed difference of probabilities, "number" is in a column's own unit, and "time" in the study's.
+Format = Literal["count", "probability", "points", "ratio", "coefficient", "score", "p-value", "number", "time"]
+
+
+class Reason(StrEnum):
+    """Why there is no estimate."""
+
+    NO_SUBJECTS = "no-subjects"
+    NOT_FOLLOWED = "not-followed"
+    STRATUM_NOT_FOLLOWED = "stratum-not-followed"
+    FEW_EVENTS = "few-events"
+    FEW_GROUPS = "few-groups"
+    CONSTANT = "constant"
+    INCOHERENT = "incoherent"
+    NO_FIT = "no-fit"
+    UNDEFINED = "undefined"
+    HIDDEN = "hidden"
+
+
+class Estimate(Located):
+    versus: str | None = None
+    threshold: float | None = None
+    statistic: str
+    estimate: float | None = None
+    se: float | None = None
+    lower: float | None = None
+    upper: float | None = None
+    verdict: Verdict | None = None
+    #: Two-sided, against the value that a perfect model, or equal models, would have: the level at which the interval
+    #: just reaches it. Findings and conclusions allow for multiplicity with it.
+    p_value: float | None = None
+    #: The share of the variance that is due to imputation.
+    missing_information: float | None = None
+    #: How the interval was made.
+    method: str | None = None
+    reason: Reason | None = None
+    #: For people: why the value is null, or what qualifies it.
+    note: str | None = None
+    hidden: bool = False
+
+    @property
+    def place(self) -> Place:
+        return super().place._replace(versus=self.versus, threshold=self.threshold)
+
+    @property
+    def side(self) -> int:
+        """+1 or -1 where the interval lies wholly on that side of zero, otherwise 0."""
+        return self.beyond(0.0, 0.0)
+
+    def beyond(self, low: float, high: float) -> int:
+        """+1 where the whole interval is above `high`, -1 where it is below `low`, otherwise 0."""
+        if self.lower is not None and self.lower > high:
+            return 1
+        return -1 if self.upper is not None and self.upper < low else 0
+
+
+SeriesKind = Literal["at_risk", "follow_up", "state", "histogram", "curve", "risk_groups", "decision", "updated_curve"]
+
+
+class Series(Located):
+    """The numbers behind one line or histogram. `docs/results.md` lists each kind's columns."""
+
+    kind: SeriesKind
+    columns: dict[str, list[float | None]]
+
+
+class Tally(Located):
+    """A count, or a quartile, that describes the subjects and belongs to no model."""
+
+    table: Literal["accounting", "transitions", "characteristics", "quartiles"]
+    row: str
+    column: str | None = None
+    #: In the accounting, what the row counts: "total", or why these subjects are not in the cohort.
+    reason: str | None = None
+    #: The unit of quartiles, where the study gives one.
+    unit: str | None = None
+    value: float | None
+
+
+class Description(Record):
+    """What a document needs to know of a statistic."""
+
+    name: str
+    label: str
+    family: Family
+    format: Format
+    meaning: str
+
+
+class EstimateTable:
+    """Looks estimates up by place and statistic. A name that is not among `statistics` raises KeyError."""
+
+    def __init__(self, statistics: Iterable[str], estimates: Iterable[Estimate]) -> None:
+        self._by_statistic: dict[str, dict[Place, Estimate]] = {name: {} for name in statistics}
+        for row in estimates:
+            self._by_statistic[row.statistic][row.place] = row
+
+    def get(self, place: Place, statistic: str) -> Estimate:
+        """The estimate, or an empty one where it was not computed."""
+        return self._by_statistic[statistic].get(place) or Estimate(**place._asdict(), statistic=statistic)
+
+    def has(self, place: Place, statistic: str) -> bool:
+        """Whether it was attempted, even if it is null."""
+        return place in self._by_statistic[statistic]
+
+    def value(self, place: Place, statistic: str) -> float | None:
+        row = self._by_statistic[statistic].get(place)
+        return row.estimate if row else None
+
+    def rows(self, statistic: str, under: Place | None = None, **where: str | float | None) -> list[Estimate]:
+        """Those that share every dimension that `under` has, and whose fields have the values in `where`."""
+        shared = [(index, value) for index, value in enumerate(under or ()) if value is not None]
+        if under and under.horizon is not None:
+            # With a horizon, a landmark of None is a value of its own.
+            shared.append((Place._fields.index("landmark"), under.landmark))
+        return [
+            row
+            for place, row in self._by_statistic[statistic].items()
+            if all(place[index] == value for index, value in shared)
+            and all(getattr(row, name) == value for name, value in where.items())
+        ]

@@ -1,0 +1,160 @@
+"""A study's results as one record, with how they came about."""
+
+import datetime
+from functools import cached_property
+from typing import Literal, Self
+
+from pydantic import model_validator
+
+from calreport.results.estimates import Description, Estimate, EstimateTable, Series, SeriesKind, Tally
+from calreport.results.judgements import Comparison, Conclusion, Finding, Update
+from calreport.results.places import Located, Place, Record
+from calreport.study import GapSign, Study
+
+FORMAT_VERSION = 2
+
+
+class GroupingInfo(Record):
+    name: str
+    models: list[str]
+    groups: list[str]
+    #: For an ordered grouping, what `gap_trend` is per: a unit of its column, a year, or a step to the next group.
+    per: Literal["unit", "year", "group"] | None = None
+    #: Whether it is calendar time, and whether it was made from entry_date and is not in the study file.
+    is_time: bool = False
+    automatic: bool = False
+
+
+class TargetInfo(Record):
+    """One landmark and horizon of a target."""
+
+    name: str
+    landmark: float | None
+    horizon: float
+    #: The states in which a subject of this cohort can be at the horizon.
+    states: list[str]
+    absorbing: list[str]
+    groupings: list[GroupingInfo]
+    #: Whether every estimate allows for censoring that depends on the predictions, the state and the entry date,
+    #: and on which of those the data showed it to depend. Under "always" that can be none.
+    adjusted: bool = False
+    censoring_depends_on: list[Literal["predictions", "state", "entry"]] = []  # noqa: RUF012
+
+    @property
+    def place(self) -> Place:
+        return Place(self.name, self.landmark, self.horizon)
+
+
+class Method(Record):
+    """What one step that ran did, in the past tense."""
+
+    topic: Literal["cohort", "observed", "gaps", "groups", "curves", "performance", "sensitivity", "update", "rules"]
+    #: The statistic that it describes, or None where it bears on them all.
+    statistic: str | None = None
+    text: str
+    #: The finer points, which a manuscript can do without.
+    detail: str = ""
+    #: Full references.
+    sources: list[str] = []  # noqa: RUF012
+
+
+class InputFile(Record):
+    name: str
+    sha256: str
+
+
+class Reading(Record):
+    """How a file, or one of its columns, was read."""
+
+    file: str
+    column: str | None = None
+    text: str
+
+
+class PlanStatus(Record):
+    sha256: str
+    locked_on: datetime.date
+    changes: list[str]
+    #: The groupings that were added or changed since.
+    post_hoc: list[str]
+    predictions: Literal["unchanged", "changed", "not-covered"] = "not-covered"
+
+
+class Provenance(Record):
+    date: datetime.date
+    versions: dict[str, str]
+    inputs: list[InputFile]
+    readings: list[Reading]
+    plan: PlanStatus | None = None
+
+
+class Results(Record):
+    format_version: Literal[2] = 2
+    gap_sign: GapSign
+    study: Study
+    states: list[str]
+    absorbing: list[str]
+    #: 1 where the data are not imputed.
+    imputations: int = 1
+    #: What page one is about.
+    primary: Located
+    targets: list[TargetInfo]
+    conclusions: list[Conclusion]
+    comparisons: list[Comparison]
+    updates: list[Update]
+    findings: list[Finding]
+    methods: list[Method]
+    provenance: Provenance
+    statistics: list[Description]
+    tallies: list[Tally]
+    estimates: list[Estimate]
+    series: list[Series]
+
+    @model_validator(mode="after")
+    def _whole(self) -> Self:
+        """A file that was cut down by hand would give a report that seems complete."""
+        if unknown := {row.statistic for row in self.estimates} - self.descriptions.keys():
+            raise ValueError(f"it has a statistic that it does not describe, {min(unknown)}")
+        wanted = predicted_places(self.study)
+        gaps = {row.place for row in self.estimates if row.statistic == "gap"}
+        cohorts = list(dict.fromkeys(place.cohort for place in wanted))
+        if (
+            set(wanted) - gaps
+            or [each.place for each in self.conclusions] != wanted
+            or [each.place for each in self.targets] != cohorts
+        ):
+            raise ValueError("it lacks results for some of its study's targets")
+        return self
+
+    @cached_property
+    def table(self) -> EstimateTable:
+        return EstimateTable(self.descriptions, self.estimates)
+
+    @cached_property
+    def descriptions(self) -> dict[str, Description]:
+        return {each.name: each for each in self.statistics}
+
+    @cached_property
+    def _series(self) -> dict[tuple[str, Place], Series]:
+        return {(each.kind, each.place): each for each in self.series}
+
+    def series_at(self, place: Place, kind: SeriesKind) -> Series | None:
+        return self._series.get((kind, place))
+
+    @cached_property
+    def decimals(self) -> int:
+        """Percentage points get a second decimal where every overall interval is under half a point wide."""
+        gaps = self.table.rows("gap", grouping=None)
+        widths = [gap.upper - gap.lower for gap in gaps if gap.lower is not None and gap.upper is not None]
+        return 2 if widths and max(widths) < 0.005 else 1
+
+
+def predicted_places(study: Study) -> list[Place]:
+    """Every target, landmark, horizon, model and destination, in the study's order."""
+    return [
+        Place(target.name, window.landmark, window.horizon, model, destination)
+        for target in study.targets
+        for window in study.windows(target)
+        for model in target.predictions
+        for destination in target.destinations(model)
+    ]
