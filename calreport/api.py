@@ -22,12 +22,15 @@ from calreport.inputs import lock, study_file
 from calreport.inputs.cohort import Cohort, read_cohort
 from calreport.inputs.files import read_bytes
 from calreport.inputs.sources import Sources, public_name
+from calreport.report.sentences.headline import headline
+from calreport.report.view import Reader
 from calreport.results import PlanStatus, Provenance, Results
 from calreport.study import Study
 from calreport.version import __version__
 
 Format = Literal["html", "pdf", "docx", "json"]
 Profile = Literal["appendix", "board", "manuscript"]
+Detail = Literal["standard", "full"]
 StrPath = str | os.PathLike[str]
 LIBRARIES = ("numpy", "scipy", "pandas", "pyarrow")
 
@@ -48,7 +51,8 @@ def load_study(path: StrPath) -> StudyFile:
     return StudyFile(study_file.parse_study(content, str(path)), Path(path).parent, Path(path), content)
 
 
-def build_study(definition: Mapping[str, Any], folder: StrPath = ".") -> StudyFile:
+def build_study(definition: Mapping[str, Any], folder: Detail = Literal["standard", "full"]
+StrPath = ".") -> StudyFile:
     """Make a study from a dictionary with the study file's keys. Raises InputError."""
     return StudyFile(study_file.build_study(definition), Path(folder))
 
@@ -80,17 +84,20 @@ class Report:
         formats: Iterable[Format] = ("html", "pdf"),
         profile: Profile = "appendix",
         templates: StrPath | None = None,
+        detail: Detail = "standard",
     ) -> dict[str, bytes]:
         """Every output by name, without writing any. Templates in the folder `templates` replace the standard ones."""
         formats = list(formats)
-        for name, known, kind in [*((each, Format, "format") for each in formats), (profile, Profile, "profile")]:
+        chosen = [(profile, Profile, "profile"), (detail, Detail, "detail")]
+        for name, known, kind in [*((each, Format, "format") for each in formats), *chosen]:
             if name not in get_args(known):
                 raise InputError(f'There is no {kind} "{name}". {suggestion(name, get_args(known), kind + "s")}')
         files = outputs.data_files(self.results)
         if drawn := set(formats) - {"json"}:
             from calreport.report.documents import render
 
-            files |= render(self.results, drawn, profile, self.assets, Path(templates) if templates else None)
+            folder = Path(templates) if templates else None
+            files |= render(self.results, drawn, profile, self.assets, folder, full=detail == "full")
         return files
 
     def write(
@@ -99,14 +106,20 @@ class Report:
         formats: Iterable[Format] = ("html", "pdf"),
         profile: Profile = "appendix",
         templates: StrPath | None = None,
+        detail: Detail = "standard",
     ) -> list[Path]:
         """Write the report, results.json, estimates.csv and their checksums, and return the paths."""
-        files = self.files(formats, profile, templates)
+        files = self.files(formats, profile, templates, detail)
         outputs.write_outputs(Path(folder), files, [*self.inputs, *self.assets.values()])
         return [Path(folder, name) for name in (*files, outputs.CHECKSUMS)]
 
-    def html(self, profile: Profile = "appendix") -> str:
-        return self.files(["html"], profile)["report.html"].decode()
+    @property
+    def headline(self) -> str:
+        """What the box on page one says, as plain text."""
+        return str(headline(Reader(self.results)))
+
+    def html(self, profile: Profile = "appendix", detail: Detail = "standard") -> str:
+        return self.files(["html"], profile, detail=detail)["report.html"].decode()
 
     def _repr_html_(self) -> str:
         # In a frame, so that the report's styles stay out of the notebook.

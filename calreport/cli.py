@@ -92,6 +92,13 @@ def document_options(command: Callable[..., None]) -> Callable[..., None]:
             help="For a regulator, a review board or a journal.",
         ),
         click.option(
+            "--detail",
+            type=click.Choice(["standard", "full"]),
+            default="standard",
+            show_default=True,
+            help="With full, the appendix prints every estimate and curve.",
+        ),
+        click.option(
             "--templates",
             type=click.Path(path_type=Path, exists=True, file_okay=False),
             help="A folder of templates that replace the standard ones.",
@@ -102,12 +109,12 @@ def document_options(command: Callable[..., None]) -> Callable[..., None]:
     return command
 
 
-def _write(report: "Report", out: Path, formats: Any, profile: Any, templates: Path | None) -> None:
+def _write(report: "Report", out: Path, formats: Any, profile: Any, detail: Any, templates: Path | None) -> None:
     from calreport import outputs, terminal
 
     if sys.stderr.isatty() and formats != ["json"]:
         echo(["Drawing the report…"], err=True)
-    paths = report.write(out, formats, profile, templates)
+    paths = report.write(out, formats, profile, templates, detail)
     shown = dict.fromkeys(path if path.parent == out else path.parent for path in paths)
     echo([*terminal.summary(report.results), "\nWritten", *(f"  {path}" for path in shown)])
     if stale := outputs.stale_outputs(out):

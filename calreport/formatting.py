@@ -51,6 +51,13 @@ def plain(value: float) -> str:
     return f"{value:.10g}".replace("-", MINUS)
 
 
+def significant(value: float, digits: int = 3) -> str:
+    """With about this many digits, but whole numbers in full, and a year without a comma."""
+    if abs(value) >= 10 ** (digits - 1):
+        return plain(round(value)) if abs(value) < 10_000 else count(value)
+    return plain(float(f"{value:.{digits}g}"))
+
+
 def plain_percent(value: float) -> str:
     return f"{plain(100 * value)}%"
 
@@ -61,11 +68,36 @@ def p_value(value: float | None) -> str:
     return "<0.001" if value < 0.001 else ">0.99" if value > 0.99 else decimal(value, 3 if value < 0.1 else 2)
 
 
+def unit_name(unit: str, amount: float = 2) -> str:
+    if unit_key(unit) not in DAYS_PER:
+        return unit
+    return unit_key(unit) + ("" if amount == 1 else "s")
+
+
 def duration(value: float | str, data_unit: str) -> str:
     amount, unit = split_duration(value, data_unit)
-    if unit_key(unit) in DAYS_PER:
-        unit = unit_key(unit) + ("" if amount == 1 else "s")
-    return f"{amount:,.10g} {unit}"
+    return f"{amount:,.10g} {unit_name(unit, amount)}"
+
+
+def rounded_duration(value: float | str, data_unit: str) -> str:
+    """In years where it is a number of days that stands for whole years."""
+    amount, unit = split_duration(value, data_unit)
+    years = round(amount / DAYS_PER["year"])
+    if unit_key(unit) == "day" and years and abs(amount - years * DAYS_PER["year"]) <= 2:
+        return plural(years, "year")
+    return duration(value, data_unit)
+
+
+def capital(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def uncapital(text: str) -> str:
+    return text[:1].lower() + text[1:]
+
+
+def sentences(*parts: str | None) -> str:
+    return " ".join(filter(None, parts))
 
 
 def plural(number: float, noun: str, nouns: str | None = None) -> str:

@@ -5,7 +5,7 @@ import platform
 
 from calreport import api
 from calreport.qualification.checks import Check
-from calreport.report.elements import Block, Column, Table, text
+from calreport.report.elements import Block, Column, Document, Section, Table, text
 from calreport.report.pages import standalone_page
 from calreport.spreadsheets import csv_bytes
 
@@ -29,10 +29,18 @@ def qualification_files(checks: list[Check]) -> dict[str, bytes]:
         Column("Obtained"),
         Column("Result", "word"),
     ]
+    if failed := sum(not each.passed for each in checks):
+        result = f"FAILED: {failed} of {len(checks)} checks did not pass. Do not use this installation."
+    else:
+        result = f"Passed: all {len(checks)} checks."
+    table = Table("checks", "Requirements, tests and results", columns, blocks)
     page = standalone_page(
         "qualification.html",
-        checks=checks,
-        results=Table("checks", "Requirements, tests and results", columns, blocks),
+        Document("Self-test", None, [Section("checks", "Checks", [table])]),
+        result=result,
+        tone="bad" if failed else "good",
+        tolerance=f"{max(each.tolerance for each in checks):g}",
+        results=table,
         date=api.today(),
         versions=api.versions() | {"System": f"{platform.system()} {platform.machine()}"},
     )

@@ -1,27 +1,69 @@
-"""The one table model and the one figure model that every format is drawn from."""
+"""What a document is made of. Every format is drawn from these, and `kind` names the macro that sets each."""
 
-import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Literal
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, ClassVar, Literal
 
-from markupsafe import Markup
+from calreport.results import Estimate, Format
 
-if TYPE_CHECKING:
-    from calreport.report.figures.canvas import Canvas, Style
+if TYPE_CHECKING:  # The terminal words the headline without loading matplotlib.
+    from matplotlib.artist import Artist
+    from matplotlib.axes import Axes
 
-FIGURE_SPACE = "\u2007"
-#: In ems of a table's text: the page, the room around a cell, and the longest word that is never broken.
-PAGE_EMS, CELL_PADDING, LONG_WORD = 52.8, 1.0, 9.0
-#: About as wide as the brackets, points and "to" of an interval.
-BLANK_INTERVAL = FIGURE_SPACE * 5
+    from calreport.report.figures.style import Style
+
+#: Of the printed text, in inches.
+PAGE_WIDTH = 6.6
+Tone = Literal["good", "bad", "open"]
+
+
+@dataclass(frozen=True)
+class Number:
+    """A table's cell. It is rounded only when it is set."""
+
+    value: float | None
+    format: Format
+    lower: float | None = None
+    upper: float | None = None
+    #: Decimal places, where the format's usual ones will not do.
+    places: int | None = None
+    #: A limit is never rounded onto it.
+    margin: float | None = None
+    #: For a count, the total of which it is also shown as a share.
+    total: float | None = None
+    hidden: bool = False
+    source: Estimate | None = None
+
+
+@dataclass(frozen=True)
+class Judged:
+    """A cell whose words are a judgement."""
+
+    text: str
+    tone: Tone
+
+
+@dataclass(frozen=True)
+class See:
+    """Links to those of these sections, tables and figures that the document has."""
+
+    anchors: tuple[str, ...]
+
+
+Cell = str | Number | Judged | See
 
 
 @dataclass(frozen=True)
 class Column:
     label: str
-    kind: Literal["text", "number", "interval", "vector", "word", "code"] = "number"
+    #: "limits" shows a number's interval without the number.
+    kind: Literal["text", "number", "limits", "word", "code", "sign"] = "number"
     spanner: str | None = None
+
+
+def text(label: str) -> Column:
+    return Column(label, "text")
 
 
 @dataclass(frozen=True)
@@ -29,116 +71,207 @@ class Block:
     """Rows under one heading. A row's first cell names it."""
 
     heading: str | None
-    rows: list[list[str]]
-    detail: str | None = None
+    rows: Sequence[Sequence[Cell]]
 
 
 @dataclass(frozen=True)
 class Table:
+    """One without a caption is not numbered."""
+
+    kind: ClassVar = "table"
     name: str
     caption: str
-    columns: list[Column]
-    blocks: list[Block]
-    notes: list[str] = field(default_factory=list)
+    columns: Sequence[Column]
+    blocks: Sequence[Block]
+    notes: Sequence[str] = ()
 
     def __bool__(self) -> bool:
         return any(block.rows for block in self.blocks)
 
     @property
-    def spanners(self) -> list[tuple[str | None, int]]:
-        """Each spanner with its width in columns. Empty where the table has none."""
-        spans: list[tuple[str | None, int]] = []
-        for column in self.columns:
-            joins = spans and spans[-1][0] == column.spanner
-            spans.append((column.spanner, spans.pop()[1] + 1 if joins else 1))
-        return spans if any(name for name, _ in spans) else []
+    def anchor(self) -> str:
+        return f"table-{self.name}"
 
-    def shares(self, ems: Callable[[str], float]) -> list[float]:
-        """Each column's share of the page's width, in per cent, given a measure of text.
+    @property
+    def rows(self) -> list[Sequence[Cell]]:
+        return [row for block in self.blocks for row in block.rows]
 
-        Every column gets its longest unbreakable piece, and those that wrap share what is left. Widths that are fixed
-        beforehand serve Word too, and spare the PDF a quarter of its time.
-        """
-        least, most = [], []
-        for index, column in enumerate(self.columns):
-            cells = {
-                re.sub("<[^>]*>", "", row[index]) if isinstance(row[index], Markup) else row[index]
-                for block in self.blocks
-                for row in block.rows
-            }
-            whole = column.kind in ("number", "interval", "word")
-            pieces = [
-                *column.label.split(" "),
-                *(cells if whole else (word for cell in cells for word in cell.split(" "))),
-            ]
-            longest = max(map(ems, pieces))
-            least.append(CELL_PADDING + (longest if whole and longest < 1.5 * LONG_WORD else min(longest, LONG_WORD)))
-            most.append(max(least[-1], CELL_PADDING + max([min(ems(column.label), LONG_WORD), *map(ems, cells)])))
-        wanted = [high - low for low, high in zip(least, most, strict=True)]
-        # Short wishes are met first, so that one column of long text does not make every label wrap.
-        spare, widths = PAGE_EMS - sum(least), list(least)
-        for served, index in enumerate(sorted(range(len(least)), key=lambda index: wanted[index])):
-            given = min(wanted[index], max(0.0, spare) / (len(least) - served))
-            widths[index], spare = widths[index] + given, spare - given
-        widths = [width + max(0.0, spare) / len(widths) for width in widths]
-        return [round(100 * width / sum(widths), 2) for width in widths]
+    @property
+    def estimates(self) -> list[Estimate]:
+        return [cell.source for row in self.rows for cell in row if isinstance(cell, Number) and cell.source]
 
-    def for_reading(self) -> "Table":
-        """With each estimate and its interval in one cell, padded so that the decimals line up when set flush right."""
-        blocks = [replace(each, rows=[list(row) for row in each.rows]) for each in self.blocks if each.rows]
-        rows, columns = [row for block in blocks for row in block.rows], list(self.columns)
-        for index in reversed(range(1, len(columns))):
-            first, second = columns[index - 1], columns[index]
-            if second.kind != "interval":
-                continue
-            if first.kind == "number" and first.spanner and first.spanner == second.spanner:
-                widest = max((len(row[index]) for row in rows), default=0)
-                for row in rows:
-                    interval = row.pop(index)
-                    # A word such as "hidden" has no decimals to line up.
-                    blank = "" if row[index - 1][-1:].isalpha() else BLANK_INTERVAL + FIGURE_SPACE * (widest - 6)
-                    row[index - 1] += f" ({interval}){FIGURE_SPACE * (widest - len(interval))}" if interval else blank
-                columns[index - 1 : index + 1] = [
-                    Column(f"{first.spanner} ({second.label})".replace(" CI", "\u00a0CI"))
-                ]
-            else:
-                filled = [row for row in rows if row[index]]
-                widest = max((len(row[index].partition(" to ")[2]) for row in filled), default=0)
-                for row in filled:
-                    lower, _, upper = row[index].partition(" to ")
-                    row[index] = f"{lower} to {upper.rjust(widest, FIGURE_SPACE)}"
-        return replace(self, columns=columns, blocks=blocks)
 
-    def flat(self) -> Iterator[list[str]]:
-        """For CSV: one header row, and each block's heading in a column of its own."""
-        headed = any(block.heading for block in self.blocks)
-        yield ["Section"] * headed + [": ".join(filter(None, [each.spanner, each.label])) for each in self.columns]
-        for block in self.blocks:
-            for row in block.rows:
-                yield [block.heading or ""] * headed + [cell.replace(FIGURE_SPACE, "") for cell in row]
+@dataclass(frozen=True, kw_only=True)
+class Panel(ABC):
+    """One pair of axes, and the numbers that it plots."""
+
+    title: str = ""
+    x_label: str = ""
+    y_label: str = ""
+
+    @abstractmethod
+    def height(self, style: "Style", width: float) -> float:
+        """The inches that its axes need, where it has `width` of them with its labels."""
+
+    def title_width(self, style: "Style", width: float) -> float:
+        return width - 0.55
+
+    @abstractmethod
+    def draw(self, axes: "Axes", style: "Style", width: float) -> dict[str, "Artist"]:
+        """Returns its entries for the figure's legend."""
 
 
 @dataclass(frozen=True)
 class Figure:
+    kind: ClassVar = "figure"
     name: str
     caption: str
     #: How to read it, set under the picture.
     note: str
     alt: str
-    draw: Callable[["Style"], "Canvas"]
+    panels: Sequence[Panel]
+    across: int = 3
+    width: float = PAGE_WIDTH
+    #: In inches, where it is not left to the panels.
+    height: float | None = None
+
+    def __bool__(self) -> bool:
+        return bool(self.panels)
+
+    @property
+    def anchor(self) -> str:
+        return f"figure-{self.name}"
 
 
-def text(label: str) -> Column:
-    return Column(label, "text")
+@dataclass(frozen=True)
+class Paragraph:
+    kind: ClassVar = "paragraph"
+    text: str
+    #: Set in bold before the text.
+    lead: str = ""
+    #: The anchors of its evidence.
+    see: tuple[str, ...] = ()
+    #: A caution is a pitfall, set where a reader would fall into it.
+    style: Literal["plain", "caution", "formula", "note"] = "plain"
+
+    def __bool__(self) -> bool:
+        return bool(self.text)
 
 
-def estimate(label: str, level: str) -> list[Column]:
-    return [Column("Estimate", "number", label), Column(f"{level} CI", "interval", label)]
+def caution(lead: str, words: str) -> Paragraph:
+    return Paragraph(words, lead, style="caution")
 
 
-def in_parts(items: Sequence, most: int) -> Iterable[tuple[str, Sequence]]:
-    """Nearly equal parts of at most `most` items, each with what its caption needs to say."""
-    count = -(-len(items) // most)
-    for part in range(count):
-        own = items[part * len(items) // count : (part + 1) * len(items) // count]
-        yield (f" (part {part + 1} of {count})" if count > 1 else ""), own
+@dataclass(frozen=True)
+class Listing:
+    kind: ClassVar = "listing"
+    items: Sequence[Paragraph]
+    tag: Literal["ul", "ol"] = "ul"
+    style: Literal["plain", "references"] = "plain"
+
+    def __bool__(self) -> bool:
+        return bool(self.items)
+
+
+@dataclass(frozen=True)
+class Caveat:
+    """All findings of one code."""
+
+    kind: ClassVar = "caveat"
+    severity: str
+    title: str
+    paragraphs: Sequence[Paragraph]
+
+
+@dataclass(frozen=True)
+class Quotation:
+    """The authors' own words, in Markdown."""
+
+    kind: ClassVar = "quotation"
+    title: str
+    markdown: str | None
+
+    def __bool__(self) -> bool:
+        return bool(self.markdown)
+
+
+Part = Paragraph | Listing | Caveat | Quotation | Table | Figure
+
+
+@dataclass
+class Section:
+    """Empty parts are dropped, and a section without parts is left out of its document."""
+
+    name: str
+    title: str
+    parts: Sequence[Part]
+
+    def __post_init__(self) -> None:
+        self.parts = [part for part in self.parts if part]
+
+    @property
+    def anchor(self) -> str:
+        return f"section-{self.name}"
+
+
+@dataclass(frozen=True)
+class Headline:
+    tone: Tone
+    lead: str
+    detail: str
+    next_step: str
+
+    def __str__(self) -> str:
+        return f"{self.lead} {self.detail} Next: {self.next_step}"
+
+
+@dataclass(frozen=True)
+class Reply:
+    """One of the report's questions, with its answer."""
+
+    question: str
+    answer: Judged
+    reason: str
+    evidence: str
+
+
+@dataclass(frozen=True)
+class Summary:
+    """Page one."""
+
+    cohort: str
+    headline: Headline
+    #: What the answers and pictures are about.
+    subject: str
+    replies: Sequence[Reply]
+    pictures: Sequence[Figure]
+    parts: Sequence[Part]
+
+
+@dataclass
+class Document:
+    kind: str
+    summary: Summary | None
+    body: list[Section]
+    annex: list[Section] = field(default_factory=list)
+    #: Whether sections are numbered, and what leads the numbers of the annex's tables and figures.
+    numbered: bool = True
+    annex_prefix: str = "A"
+
+    def __post_init__(self) -> None:
+        self.body = [section for section in self.body if section.parts]
+        self.annex = [section for section in self.annex if section.parts]
+
+    @property
+    def figures(self) -> list[Figure]:
+        pictures = self.summary.pictures if self.summary else []
+        return [*pictures, *(part for part in parts_of([*self.body, *self.annex]) if isinstance(part, Figure))]
+
+
+def parts_of(sections: Sequence[Section]) -> Iterator[Part]:
+    for section in sections:
+        yield from section.parts
+
+
+def tabulated(sections: Sequence[Section]) -> list[Estimate]:
+    return [row for part in parts_of(sections) if isinstance(part, Table) for row in part.estimates]

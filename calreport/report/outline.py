@@ -1,51 +1,65 @@
-"""Numbers the sections, tables and figures as the templates place them, for contents and cross-references."""
+"""Numbers a document's sections, tables and figures, for its contents and cross-references."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from string import ascii_uppercase
 
-from calreport.report.elements import Figure, Table
+from calreport.report.elements import Document, Figure, Paragraph, Section, See, Table, parts_of
+from calreport.report.typesetting import Span
 
 
 @dataclass(frozen=True)
 class Item:
     anchor: str
+    #: What stands before its title, and what a cross-reference calls it.
     label: str
+    name: str
     title: str
-    level: int = 1
 
 
 class Outline:
-    """A document is rendered twice. The second time, `earlier` knows what comes later."""
-
-    def __init__(self, earlier: "Outline | None" = None) -> None:
-        self.earlier = earlier or self
+    def __init__(self, document: Document) -> None:
         self.items: dict[str, Item] = {}
         self.sections: list[Item] = []
-        self.tables: list[tuple[Item, Table]] = []
-        self.figures: list[tuple[Item, Figure]] = []
-        self.cited: list[str] = []
-        self._numbers = [0, 0]
+        self.exhibits: list[tuple[Item, Table | Figure]] = []
+        for number, section in enumerate(document.body, start=1):
+            self._add_section(section, "Section", str(number) if document.numbered else "")
+        for letter, section in zip(ascii_uppercase, document.annex, strict=False):
+            self._add_section(section, "Annex", letter if document.numbered else "")
+        for kind in (Table, Figure):
+            self._add_exhibits(kind, document.body, "")
+            self._add_exhibits(kind, document.annex, document.annex_prefix)
 
-    def section(self, name: str, title: str, level: int = 1) -> Item:
-        self._numbers = [self._numbers[0] + 1, 0] if level == 1 else [self._numbers[0], self._numbers[1] + 1]
-        self.sections.append(Item(f"section-{name}", ".".join(map(str, self._numbers[:level])), title, level))
-        return self._keep(self.sections[-1])
-
-    def table(self, table: Table) -> Item:
-        self.tables.append((Item(f"table-{table.name}", f"Table {len(self.tables) + 1}", table.caption), table))
-        return self._keep(self.tables[-1][0])
-
-    def figure(self, figure: Figure) -> Item:
-        self.figures.append((Item(f"figure-{figure.name}", f"Figure {len(self.figures) + 1}", figure.caption), figure))
-        return self._keep(self.figures[-1][0])
-
-    def cite(self, work: str) -> str:
-        if work not in self.cited:
-            self.cited.append(work)
-        return f"[{self.cited.index(work) + 1}]"
-
-    def _keep(self, item: Item) -> Item:
+    def _add_section(self, section: Section, word: str, label: str) -> None:
+        item = Item(section.anchor, label, f"{word} {label}" if label else section.title, section.title)
+        self.sections.append(item)
         self.items[item.anchor] = item
-        return item
 
-    def find(self, anchor: str) -> Item | None:
-        return self.earlier.items.get(anchor)
+    def _add_exhibits(self, kind: type[Table] | type[Figure], sections: list[Section], prefix: str) -> None:
+        captioned = [part for part in parts_of(sections) if isinstance(part, kind) and part.caption]
+        for number, part in enumerate(captioned, start=1):
+            label = f"{kind.__name__} {prefix}{number}"
+            self.items[part.anchor] = Item(part.anchor, label, label, part.caption)
+            self.exhibits.append((self.items[part.anchor], part))
+
+    def found(self, *anchors: str) -> list[Item]:
+        return [self.items[anchor] for anchor in anchors if anchor in self.items]
+
+    def links(self, see: See) -> list[Span]:
+        return list(_with_commas(self.found(*see.anchors))) or [Span("Not covered")]
+
+    def linked(self, words: str, anchor: str) -> list[Span]:
+        return [Span(words, "link", anchor) if anchor in self.items else Span(words)]
+
+    def spans(self, paragraph: Paragraph) -> list[Span]:
+        lead = [Span(paragraph.lead, "strong"), Span(" ")] if paragraph.lead else []
+        if not (evidence := self.found(*paragraph.see)):
+            return [*lead, Span(paragraph.text)]
+        return [*lead, Span(paragraph.text), Span(" See "), *_with_commas(evidence), Span(".")]
+
+
+def _with_commas(items: list[Item]) -> Iterable[Span]:
+    for index, item in enumerate(items):
+        if index:
+            yield Span(", ")
+        yield Span(item.name, "link", item.anchor)

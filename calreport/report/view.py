@@ -1,196 +1,325 @@
-"""Results as a document reads them: one view per target and model, with numbers ready for a table's cell."""
+"""Results as a document reads them: one view per conclusion, ranked by consequence, and numbers ready for a cell."""
 
-import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Literal, NamedTuple, TypeVar
 
 from calreport import formatting as fmt
-from calreport.report.elements import Block
-from calreport.results import Estimate, GroupingInfo, Key, Results, Series, TargetInfo
-from calreport.study import MultiState, Target
+from calreport.report.elements import Block, Cell, Column, Number
+from calreport.results import Conclusion, Estimate, GroupingInfo, Place, Problem, Question, Results, Series, SeriesKind
+from calreport.results import TargetInfo as Info
+from calreport.study import Target, Window
+from calreport.units import split_duration
 
-HIDDEN = "hidden"
-EVERYBODY = "All subjects"
-_CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ufffe\uffff]")
-
-
-def printable(text: str) -> str:
-    """Control characters cannot be stored in Word or SVG files, so each is shown as a replacement mark."""
-    return _CONTROL.sub("\ufffd", text)
+EVERYBODY = "Everybody"
+#: With more cohorts than this, a table's rows run through time under each outcome.
+FEW_COHORTS = 5
+Item = TypeVar("Item")
 
 
-def model_name(model: str) -> str:
-    return model if "model" in model.casefold() else f"model {model}"
+def group_name(grouping: str | None, group: str | None) -> str:
+    if group is None:
+        return EVERYBODY
+    return group if group.casefold().startswith(f"{grouping} ".casefold()) else f"{grouping}: {group}"
+
+
+def keep_worst(items: Sequence[Item], most: int, gravity: Callable[[Item], float | tuple[float, ...]]) -> list[Item]:
+    """At most `most` items, in their own order. Of equals, the first stay."""
+    ranked = sorted(range(len(items)), key=lambda index: gravity(items[index]), reverse=True)
+    return [items[index] for index in sorted(ranked[:most])]
+
+
+class Fault(NamedTuple):
+    view: "View"
+    problem: Problem
+
+    @property
+    def place(self) -> Place:
+        return self.view.place.within(self.problem.grouping, self.problem.group)
 
 
 class Reader:
-    """The whole study's results."""
+    """The whole study's results. With `full`, nothing is left out to save space."""
 
-    def __init__(self, results: Results) -> None:
-        self.results, self.study, self.table = results, results.study, results.table
+    def __init__(self, results: Results, *, full: bool = False) -> None:
+        self.results, self.study, self.table, self.full = results, results.study, results.table, full
         self.settings = results.study.analysis
         self.level = fmt.plain_percent(self.settings.confidence)
         self.sign = results.gap_sign.replace("-", " ")
-        self.overall = [gap for gap in self.table.rows("gap", grouping=None) if gap.estimate is not None]
         self.places = results.decimals
-        self.multi_state = isinstance(results.study.outcome, MultiState)
-        self._series: dict[tuple[str, Key], Series] = {(each.kind, each.key): each for each in results.series}
+        #: What a row of the data is. Where rows are grouped, a patient may have several.
+        self.noun = "record" if self.study.data.patient or self.settings.cluster else "patient"
+        self.nouns = f"{self.noun}s"
+        self.views = list(self._views())
+        self.by_place = {view.place: view for view in self.views}
+        self.primary = self.by_place[results.primary.place]
+        self.several_models = len({view.model for view in self.views}) > 1
+        self.several_cohorts = len(results.targets) > 1
+
+    def _views(self) -> Iterable["View"]:
+        infos = {info.place: info for info in self.results.targets}
+        defined = {
+            Place(spec.name, window.landmark, window.horizon): (spec, window)
+            for spec in self.study.targets
+            for window in self.study.windows(spec)
+        }
+        for conclusion in self.results.conclusions:
+            cohort = conclusion.place.cohort
+            yield View(self, conclusion, infos[cohort], *defined[cohort])
 
     @cached_property
-    def views(self) -> list["View"]:
-        pairs = [
-            (spec, info, model)
-            for spec, info in zip(self.study.targets, self.results.targets, strict=True)
-            for model in spec.predictions
+    def faults(self) -> list[Fault]:
+        """The worst first. Of a state and its mirror image, the one that is an event comes first."""
+        every = [Fault(view, problem) for view in self.views for problem in view.conclusion.problems]
+        return sorted(
+            every, key=lambda each: (each.problem.secondary, -round(each.problem.gravity, 6), each.view.stays)
+        )
+
+    @property
+    def focus(self) -> "View":
+        """What the headline is about."""
+        return self.faults[0].view if self.faults else self.primary
+
+    @cached_property
+    def cohorts(self) -> list["View"]:
+        """The first view of each target, landmark and horizon."""
+        return firsts(self.views, lambda view: view.place.cohort)
+
+    @cached_property
+    def runs(self) -> list["View"]:
+        """The first view of each model in each cohort."""
+        return firsts(self.views, lambda view: view.place.of(None))
+
+    @cached_property
+    def events(self) -> list["View"]:
+        """Without mirror images, nor staying in the origin where the model's other outcomes say as much."""
+        named = {self.primary.place, self.focus.place}
+        with_events = {view.place.of(None) for view in self.views if not view.stays}
+        return [
+            view
+            for view in self.views
+            if self.full or view.place in named or not (view.stays and view.place.of(None) in with_events)
         ]
-        return [View(self, number, *each) for number, each in enumerate(pairs, start=1)]
 
-    @property
-    def targets(self) -> list["View"]:
-        """The first view of each target, for what does not depend on the model."""
-        return [view for view in self.views if view.model == next(iter(view.spec.predictions))]
+    def chosen(self, views: Sequence["View"], most: int, question: Question | None = None) -> list["View"]:
+        """Those of most consequence, in the study's order. What page one names comes before all others."""
+        named = (self.focus, self.primary)
+        return keep_worst(
+            views, most, lambda view: (view is named[0], view is named[1], view.gravity(question), not view.stays)
+        )
 
-    @property
-    def several_models(self) -> bool:
-        return len({view.model for view in self.views}) > 1
-
-    def view_of(self, key: Key) -> "View":
-        return next(view for view in self.views if (view.spec.name, view.model) == (key.target, key.model))
-
-    def series(self, kind: str, key: Key) -> Series | None:
-        return self._series.get((kind, key))
-
-    def ran(self, method: str) -> bool:
-        return method in self.results.methods
+    def room(self, usual: int) -> int:
+        return len(self.results.estimates) if self.full else usual
 
     def has(self, statistic: str) -> bool:
-        return bool(self.table.rows(statistic))
+        return statistic in self.results.descriptions and bool(self.table.rows(statistic))
 
-    def cell(self, key: Key, statistic: str, form: Callable[[float | None], str]) -> str:
-        row = self.table.get(key, statistic)
-        return HIDDEN if row.hidden else form(row.estimate)
+    def number(self, place: Place, statistic: str, *, interval: bool = False, places: int | None = None) -> Number:
+        row, form = self.table.get(place, statistic), self.results.descriptions[statistic].format
+        if places is None and form in ("probability", "points"):
+            places = self.places
+        margin = self.settings.margin_for(place.destination or "") if row.verdict else None
+        lower, upper = (row.lower, row.upper) if interval else (None, None)
+        return Number(row.estimate, form, lower, upper, places, margin, hidden=row.hidden, source=row)
 
-    def count(self, key: Key, statistic: str) -> str:
-        return self.cell(key, statistic, fmt.count)
+    def cell(self, place: Place, statistic: str, *, interval: bool = False, places: int | None = None) -> Cell:
+        """Blank where the statistic was not attempted."""
+        if not self.table.has(place, statistic):
+            return ""
+        return self.number(place, statistic, interval=interval, places=places)
 
-    def share(self, key: Key, statistic: str) -> str:
-        """A probability in per cent, without the sign, for a column whose heading has it."""
-        return self.cell(key, statistic, self.unsigned)
+    def with_ci(self, label: str, spanner: str | None = None) -> Column:
+        return Column(f"{label} ({self.level}\u00a0CI)", spanner=spanner)
 
-    def unsigned(self, value: float | None) -> str:
-        return fmt.points(value, signed=False, places=self.places)
+    def through_time(self, views: Sequence["View"]) -> bool:
+        """Whether a table's rows are cohorts and models under each outcome, and not the other way round."""
+        return len(self.runs) > 1 and (len(self.cohorts) > FEW_COHORTS or len({each.outcome for each in views}) == 1)
 
-    def signed(self, value: float | None) -> str:
-        return fmt.points(value, places=self.places)
-
-    def gap(self, key: Key, statistic: str = "gap") -> str:
-        return self.cell(key, statistic, self.signed)
-
-    def interval(self, key: Key, statistic: str, form: Callable[[float | None], str]) -> str:
-        row = self.table.get(key, statistic)
-        return "" if row.lower is None else f"{form(row.lower)} to {form(row.upper)}"
-
-    def gap_interval(self, key: Key, statistic: str = "gap", *, margin: bool = True) -> str:
-        bound = self.settings.margin_for(key.destination or "") if margin else None
-        return self.interval(key, statistic, lambda limit: fmt.limit(limit or 0.0, self.places, bound))
-
-    def with_interval(self, key: Key, statistic: str, places: int = 2, *, signed: bool = False) -> list[str]:
-        def form(value: float | None) -> str:
-            return fmt.decimal(value, places, signed=signed)
-
-        return [self.cell(key, statistic, form), self.interval(key, statistic, form)]
-
-    def verdict(self, row: Estimate) -> str:
-        if row.estimate is None:
-            return "" if row.hidden else "not estimable"
-        return (row.verdict or "").replace("-", " ")
-
-    def by_outcome(self, row: Callable[["View", Key], list[str] | None]) -> list[Block]:
-        """A block for each view, with a row for each of its destinations."""
-        return [
-            Block(view.heading, [cells for name in view.destinations if (cells := row(view, view.key.of(name)))])
-            for view in self.views
-        ]
-
-    def reasons(self, rows: Iterable[Estimate]) -> list[str]:
-        """A table's note on why values are absent, or what qualifies them."""
-        every = [row for row in rows if row.note and not row.hidden]
-        absent = list(dict.fromkeys(row.note or "" for row in every if row.estimate is None))
-        others = dict.fromkeys(row.note or "" for row in every if row.estimate is not None)
-        notes = [f"A dash: {', or '.join(absent)}."] * bool(absent) + [f"In some rows, {each}." for each in others]
-        return [" ".join(notes)] if notes else []
+    def blocks(self, views: Sequence["View"], cells: Callable[["View"], Sequence[Cell]]) -> list[Block]:
+        """A row for each view, under headings that say what its own label does not."""
+        through_time = self.through_time(views)
+        rows: dict[str, list[list[Cell]]] = {}
+        for view in views:
+            if through_time:
+                heading, label = view.outcome, view.run_label
+            else:
+                heading, label = view.run_label, view.outcome
+            rows.setdefault(heading, []).append([label, *cells(view)])
+        return [Block(heading, own) for heading, own in rows.items()]
 
     @property
     def gap_note(self) -> str:
-        above = fmt.direction(1, self.results.gap_sign)
-        return f"Gap: {self.sign}, in percentage points. Above zero, the model {above}predicts."
+        above = "low" if fmt.direction(1, self.results.gap_sign) == "under" else "high"
+        return f"Gap: {self.sign}, in percentage points. Above zero, predictions are too {above}."
+
+    @property
+    def gap_axis(self) -> str:
+        return f"{self.sign.capitalize()}, points"
 
 
-@dataclass(frozen=True)
+def firsts(items: Iterable[Item], key: Callable[[Item], object]) -> list[Item]:
+    found: dict[object, Item] = {}
+    for item in items:
+        found.setdefault(key(item), item)
+    return list(found.values())
+
+
+@dataclass(frozen=True, eq=False)
 class View:
-    """One model's results for one target."""
+    """One model's results for one destination, at one landmark and horizon of a target."""
 
     reader: Reader
-    number: int
+    conclusion: Conclusion
+    info: Info
     spec: Target
-    info: TargetInfo
-    model: str
+    window: Window
+
+    @cached_property
+    def place(self) -> Place:
+        return self.conclusion.place
 
     @property
-    def key(self) -> Key:
-        return Key(self.spec.name, self.model)
+    def model(self) -> str:
+        return self.place.model or ""
 
     @property
-    def label(self) -> str:
-        return f"{self.spec.name}, {model_name(self.model)}" if self.reader.several_models else self.spec.name
-
-    @property
-    def heading(self) -> str | None:
-        return self.label if len(self.reader.views) > 1 else None
-
-    def titled(self, caption: str) -> str:
-        return f"{caption}: {self.label}" if self.heading else caption
+    def destination(self) -> str:
+        return self.place.destination or ""
 
     @property
     def origin(self) -> str:
         return self.reader.study.origin(self.spec)
 
     @property
-    def destinations(self) -> list[str]:
-        return self.spec.destinations(self.model)
+    def states(self) -> list[str]:
+        return self.spec.sets.get(self.destination, [self.destination])
 
     @property
-    def mirrors(self) -> dict[str, str]:
-        """The sets that are one minus a single state, in prediction as in outcome, each with that state."""
-        table, mirrors = self.reader.table, {}
-        coherent = table.value(self.key, "incoherent") == 0
-        for name, members in self.spec.sets.items():
-            rest = [state for state in self.info.states if state not in members]
-            if coherent and len(rest) == 1 and {*members, *rest} <= set(self.spec.predictions[self.model]):
-                mirrors[name] = rest[0]
-        return {name: state for name, state in mirrors.items() if name not in self.spec.predictions[self.model]}
+    def stays(self) -> bool:
+        """Whether those to whom nothing happens have this outcome."""
+        return self.origin in self.states
 
     @property
-    def distinct(self) -> list[str]:
-        """The destinations for secondary tables and figures, which need not show a result and its mirror image."""
-        return [name for name in self.destinations if name not in self.mirrors]
+    def is_event(self) -> bool:
+        """Whether it is something that happens once, as against a state that one is in at the horizon."""
+        lasting = self.spec.estimand == "first-exit" or set(self.states) <= set(self.info.absorbing)
+        return lasting and not self.stays
+
+    @property
+    def margin(self) -> float | None:
+        return self.reader.settings.margin_for(self.destination)
+
+    @property
+    def size(self) -> float | None:
+        return self.reader.table.value(self.place.of(None), "n")
+
+    def get(self, statistic: str) -> Estimate:
+        return self.reader.table.get(self.place, statistic)
+
+    def value(self, statistic: str) -> float | None:
+        return self.reader.table.value(self.place, statistic)
+
+    def series(self, kind: SeriesKind) -> Series | None:
+        return self.reader.results.series_at(self.place, kind)
+
+    def faults(self, question: Question | None = None) -> list[Fault]:
+        return [Fault(self, each) for each in self.conclusion.problems if question in (None, each.question)]
+
+    def gravity(self, question: Question | None = None) -> float:
+        return max((each.problem.gravity for each in self.faults(question) if not each.problem.secondary), default=0.0)
 
     @property
     def groupings(self) -> list[GroupingInfo]:
         return [each for each in self.info.groupings if self.model in each.models]
 
-    def groups(self) -> Iterator[tuple[str, Key]]:
-        """Each group's label and key, after those of the whole cohort."""
-        yield EVERYBODY, self.key
-        for grouping in self.groupings:
-            for group in grouping.groups:
-                yield f"{grouping.name}: {group}", self.key.within(grouping.name, group)
+    def group_gaps(self, groupings: Iterable[GroupingInfo] | None = None) -> list[Estimate]:
+        chosen = self.groupings if groupings is None else groupings
+        places = [self.place.within(each.name, group) for each in chosen for group in each.groups]
+        return [self.reader.table.get(place, "gap") for place in places if self.reader.table.has(place, "gap")]
 
-    def rows(self, statistic: str, **where: str | None) -> list[Estimate]:
-        return self.reader.table.rows(statistic, target=self.spec.name, model=self.model, **where)
+    @cached_property
+    def group_gravities(self) -> dict[Place, float]:
+        """The groups that the conclusion finds off."""
+        return {each.place: each.problem.gravity for each in self.faults("groups") if each.problem.kind == "group"}
 
-    def outcome(self, destination: str) -> str:
-        """A destination's label. For a first exit, the origin means that nothing has happened yet."""
-        staying = destination == self.origin and self.spec.estimand == "first-exit"
-        return f"Still in {destination}" if staying and not destination.casefold().endswith("free") else destination
+    def concern(self, gap: Estimate) -> tuple[float, float]:
+        """For cutting a list of groups short: those that are off, then those furthest from zero for their error."""
+        return self.group_gravities.get(gap.place, 0.0), -(1.0 if gap.p_value is None else gap.p_value)
+
+    def along(self, dimension: Literal["horizon", "landmark"]) -> list["View"]:
+        """The views that differ from this one in that time alone, in its order, whichever targets they belong to."""
+        fixed = "landmark" if dimension == "horizon" else "horizon"
+
+        def question(view: View) -> tuple:
+            return view.origin, view.spec.estimand, view.model, view.states, getattr(view.window, fixed)
+
+        alike = [self, *(view for view in self.reader.views if question(view) == question(self))]
+        timed = [view for view in alike if getattr(view.window, dimension) is not None]
+        distinct = firsts(timed, lambda view: getattr(view.window, dimension))
+        return sorted(distinct, key=lambda view: getattr(view.window, dimension)) if self in distinct else [self]
+
+    def time(self, given: float | str) -> str:
+        return fmt.rounded_duration(given, self.reader.study.time_unit)
+
+    @property
+    def time_axis(self) -> tuple[str, float]:
+        """The unit in which the horizon was given, and how many of it make one of the data's."""
+        amount, unit = split_duration(self.window.given_horizon, self.reader.study.time_unit)
+        return fmt.unit_name(unit), amount / self.window.horizon
+
+    def span(self, time: float) -> str:
+        """A time in the data's unit, in the horizon's."""
+        unit, factor = self.time_axis
+        return f"{fmt.significant(time * factor)} {unit}"
+
+    @property
+    def horizon(self) -> str:
+        return self.time(self.window.given_horizon)
+
+    @property
+    def landmark(self) -> str:
+        if self.window.landmark is None:
+            return "entry"
+        return self.time(self.window.given_landmark) if self.window.landmark else "the start"
+
+    @property
+    def outcome(self) -> str:
+        """The destination's label. For a first exit, the origin means that nothing has happened yet."""
+        unmoved = self.destination == self.origin and self.spec.estimand == "first-exit"
+        return f"Still in {self.destination}" if unmoved else self.destination
+
+    @cached_property
+    def cohort_label(self) -> str:
+        windows = self.reader.study.windows(self.spec)
+        times = []
+        if len({each.horizon for each in windows}) > 1 or len({each.landmark for each in windows}) > 1:
+            times.append(self.horizon)
+        if len({each.landmark for each in windows}) > 1:
+            times.append(f"from {self.landmark}")
+        if not times:
+            return self.spec.name
+        return " ".join(times) if len(self.reader.study.targets) == 1 else f"{self.spec.name}, {' '.join(times)}"
+
+    @property
+    def run_label(self) -> str:
+        """The cohort and the model, as far as the study has several."""
+        parts = [self.cohort_label] if self.reader.several_cohorts else []
+        if self.reader.several_models:
+            parts.append(self.model)
+        return ", ".join(parts)
+
+    @property
+    def label(self) -> str:
+        return ", ".join(filter(None, [self.outcome, self.run_label]))
+
+    @property
+    def shared_label(self) -> str:
+        """For what several models share."""
+        return f"{self.outcome}, {self.cohort_label}" if self.reader.several_cohorts else self.outcome
+
+    @property
+    def rivals(self) -> list["View"]:
+        """Every model's view of the same outcome, this one among them."""
+        places = [self.place.by(model) for model in self.spec.predictions]
+        return [self.reader.by_place[place] for place in places if place in self.reader.by_place]

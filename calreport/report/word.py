@@ -18,9 +18,9 @@ from docx.shared import Inches, Mm, Pt, RGBColor
 from docx.text.paragraph import Paragraph
 
 from calreport.report import house_style
-from calreport.report.figures.canvas import WIDTH
+from calreport.report.elements import PAGE_WIDTH as WIDTH
 from calreport.report.fonts import Fonts
-from calreport.report.view import printable
+from calreport.report.typesetting import printable
 from calreport.results import Results
 
 PAPER = {"A4": (Mm(210), Mm(297)), "Letter": (Inches(8.5), Inches(11))}

@@ -1,1 +1,1 @@
-"""One function per kind of figure. Each describes its Figure at once, and draws it only when asked."""
+"""Figures: which numbers each panel holds, and how a panel is drawn."""

@@ -1,94 +1,177 @@
-"""The phrases that sentences about gaps are made of."""
+"""Ordinary words for an outcome, a model, a group and a probability."""
 
-from collections import Counter
+from dataclasses import dataclass
 
 from calreport import formatting as fmt
-from calreport.report.view import Reader
-from calreport.results import Estimate, Key
+from calreport.report.typesetting import bracket_text, value_text
+from calreport.report.view import Reader, View, group_name
+from calreport.results import Direction, Estimate, Place
+
+LARGEST_BASE = 1_000_000
+#: A count smaller than this is mostly rounding, so it is given out of ten times as many.
+LEAST_COUNT = 4.5
+#: From this ratio, "times as many" tells more than the two counts do.
+STRIKING_RATIO = 1.75
+TOO = {"over": "too high", "under": "too low"}
 
 
-def limit_sizes(reader: Reader, row: Estimate) -> list[str]:
-    margin = reader.settings.margin_for(row.destination or "")
-    return [fmt.limit(abs(each or 0.0), reader.places, margin, signed=False) for each in (row.lower, row.upper)]
+@dataclass(frozen=True)
+class Scale:
+    """Probabilities as counts out of a round number."""
+
+    base: int
+
+    @classmethod
+    def to_show(cls, *probabilities: float) -> "Scale":
+        rarer = max(min(each, 1 - each) for each in probabilities)
+        base = 100
+        while 0 < rarer * base < LEAST_COUNT and base < LARGEST_BASE:
+            base *= 10
+        return cls(base)
+
+    @classmethod
+    def to_tell_apart(cls, first: float, second: float) -> "Scale":
+        scale = cls.to_show(first, second)
+        return cls(10 * scale.base) if scale.count(first) == scale.count(second) else scale
+
+    def count(self, probability: float) -> str:
+        expected = min(max(probability, 0.0), 1.0) * self.base
+        if 0 < expected < 0.5:
+            return "under 1"
+        if self.base - 0.5 <= expected < self.base * (1 - 1e-9):
+            return f"over {fmt.count(self.base - 1)}"
+        return fmt.count(expected)
+
+    def of(self, probability: float) -> str:
+        return f"{self.count(probability)} in {fmt.count(self.base)}"
+
+    def about(self, probability: float) -> str:
+        if probability <= 0:
+            return "none"
+        bounded = not 0.5 <= probability * self.base < self.base - 0.5
+        return self.of(probability) if bounded else f"about {self.of(probability)}"
 
 
-def compatible(reader: Reader, gap: Estimate) -> str:
-    """What an interval still allows."""
-    lower, upper = limit_sizes(reader, gap)
-    below, above = (f"{fmt.direction(side, reader.results.gap_sign)}prediction" for side in (-1, 1))
-    if not gap.side:
-        first, second = sorted([(below, lower), (above, upper)])
-        return (
-            f"The data are compatible with anything from {first[1]} points of {first[0]} to {second[1]} points of"
-            f" {second[0]}."
-        )
-    span = f"{lower} to {upper} points of {above}" if gap.side > 0 else f"{upper} to {lower} points of {below}"
-    return f"The data are compatible with {span}."
+def quoted(label: str) -> str:
+    return f"“{label}”"
 
 
-def errs(reader: Reader, gap: Estimate) -> str:
+def named_model(model: str) -> str:
+    return quoted(model) if "model" in model.casefold() else f"model {quoted(model)}"
+
+
+def the_model(view: View) -> str:
+    return named_model(view.model) if view.reader.several_models else "the model"
+
+
+def the_group(place: Place) -> str:
+    return quoted(group_name(place.grouping, place.group))
+
+
+def chance_of(view: View) -> str:
+    name = quoted(view.destination)
+    if view.is_event:
+        return f"the risk of {name}"
+    if view.destination == view.origin and view.spec.estimand == "first-exit":
+        return f"the chance of staying in {name}"
+    return f"the chance of being in the state {name}"
+
+
+def starting(view: View) -> str:
+    """Who is predicted for and when, where that is not everybody at the start."""
+    if view.window.landmark is None:
+        return f", counting from entry to {quoted(view.origin)}"
+    several_origins = len({each.origin for each in view.reader.cohorts}) > 1
+    if view.window.landmark and several_origins:
+        return f", among those in {quoted(view.origin)} at {view.landmark}"
+    if view.window.landmark:
+        return f", predicted at {view.landmark}"
+    return f", among those who start in {quoted(view.origin)}" if several_origins else ""
+
+
+def when(view: View) -> str:
+    return f"{'within' if view.is_event else 'after'} {view.horizon}"
+
+
+def had_it(view: View) -> str:
+    return "had this outcome" if view.is_event else "were in that state"
+
+
+def whole_outcome(view: View) -> str:
+    return f"{chance_of(view)} {when(view)}{starting(view)}"
+
+
+def errs(direction: Direction | str | None) -> str:
+    return f"{direction}estimates" if direction else "misjudges"
+
+
+def direction_of(reader: Reader, gap: float) -> str:
+    return fmt.direction(gap, reader.results.gap_sign)
+
+
+def against(view: View, predicted: float, observed: float, *, timed: bool = False) -> str:
+    """What happened beside what was predicted, where the two differ."""
+    scale = Scale.to_tell_apart(predicted, observed)
+    happened = fmt.sentences(scale.about(observed), had_it(view), when(view) if timed else "")
+    expected = scale.count(predicted) if observed > 0 else scale.of(predicted)
+    words = f"{happened}, but the model predicted {expected}"
+    if observed > 0 and predicted >= STRIKING_RATIO * observed:
+        times = predicted / observed
+        words += f", about {'twice' if round(times) == 2 else f'{fmt.count(times)} times'} as many"
+    return words
+
+
+def beside(view: View, *, timed: bool = False) -> str:
+    """The whole cohort's prediction and outcome, with no word on whether they agree."""
+    predicted, observed = view.value("predicted"), view.value("observed")
+    if predicted is None or observed is None:
+        return ""
+    scale = Scale.to_show(predicted, observed)
+    happened = scale.count(observed) if observed > 0 else "none"
+    return (
+        fmt.sentences(f"It predicted {scale.of(predicted)}, and {happened}", had_it(view), when(view) if timed else "")
+        + "."
+    )
+
+
+def the_margin(view: View) -> str:
+    size = 100 * (view.margin or 0.0)
+    return f"margin of {fmt.plain(size)} {'point' if size == 1 else 'points'}"
+
+
+def allowed(reader: Reader, gap: Estimate) -> str:
+    """What a gap's interval still allows, in words that need no sign."""
+    margin = reader.settings.margin_for(gap.destination or "")
+    lower, upper = (fmt.limit(abs(each or 0.0), reader.places, margin, signed=False) for each in (gap.lower, gap.upper))
+    below, above = (TOO[direction_of(reader, side)] for side in (-1, 1))
+    if gap.side > 0:
+        return f"{lower} to {upper} points {above}"
+    if gap.side < 0:
+        return f"{upper} to {lower} points {below}"
+    first, second = sorted([(below, lower), (above, upper)])
+    return f"from {first[1]} points {first[0]} to {second[1]} points {second[0]}"
+
+
+def off_by(reader: Reader, gap: Estimate) -> str:
     value = gap.estimate or 0.0
-    if abs(value) < 1e-12:
-        return "the gap in this sample is 0.0 points"
-    return (
-        f"in this sample the model {fmt.direction(value, reader.results.gap_sign)}predicts by"
-        f" {fmt.size(value, reader.places)}"
-    )
+    return f"{fmt.size(value, reader.places)} {TOO[direction_of(reader, value)]}"
 
 
-def rounding(reader: Reader, gap: Estimate) -> str:
-    """Said where a reader who subtracts the two rounded percentages would get another number."""
-    predicted, observed = (float(reader.share(gap.key, each)) for each in ("predicted", "observed"))
-    return (
-        ""
-        if reader.unsigned(abs(observed - predicted) / 100) == reader.unsigned(abs(gap.estimate or 0))
-        else " (before rounding)"
-    )
+def stated(reader: Reader, place: Place, statistic: str, unit: str = "", *, places: int | None = None) -> str:
+    """An estimate with its interval, for a sentence."""
+    number = reader.number(place, statistic, interval=True, places=places)
+    interval = bracket_text(number)
+    return f"{value_text(number)}{unit} ({reader.level} CI {interval})" if interval else f"{value_text(number)}{unit}"
 
 
-def margin(reader: Reader, destination: str | None = None) -> str:
-    value = reader.settings.margin_for(destination) if destination else reader.settings.margin
-    return f"the margin of ±{fmt.plain(100 * value)} points" if isinstance(value, float) else "their margin"
+def why_absent(row: Estimate) -> str:
+    if row.hidden:
+        return "The result is hidden, to protect a small count."
+    return f"{fmt.capital(row.note)}." if row.note else "The study left this part out."
 
 
-def judged(reader: Reader, gap: Estimate) -> str:
-    bound = margin(reader, gap.destination)
-    if gap.verdict == "inconclusive" and gap.note:
-        return f"Against {bound} it is inconclusive, because {gap.note}."
-    return {
-        "within-margin": f"All of that is within {bound}.",
-        "outside-margin": f"All of that is beyond {bound}.",
-        "inconclusive": f"That runs from within {bound} to beyond it, so the verdict is inconclusive.",
-        None: "",
-    }[gap.verdict]
-
-
-def place(reader: Reader, key: Key, *, with_view: bool = True) -> str:
-    view = reader.view_of(key)
-    group = f" in “{key.grouping}: {key.group}”" if key.group else ""
-    return f"“{view.outcome(key.destination or '')}”{group}" + (
-        f" ({view.label})" if with_view and view.heading else ""
-    )
-
-
-def counted(count: int, singular: str, plural: str) -> str:
-    return f"{count:,} {singular if count == 1 else plural}" if count else f"none {singular}"
-
-
-def verdict_counts(reader: Reader, gaps: list[Estimate]) -> str:
-    counts = Counter(gap.verdict for gap in gaps)
-    parts = [
-        f"{counted(counts['within-margin'], 'is', 'are')} within {margin(reader)}",
-        f"{counted(counts['outside-margin'], 'is', 'are')} beyond it",
-        f"{counted(counts['inconclusive'], 'is', 'are')} inconclusive",
-    ]
-    return fmt.listing(parts + ([f"{counted(counts[None], 'has', 'have')} no margin"] if counts[None] else []))
-
-
-def unavailable(gaps: list[Estimate]) -> str:
-    hidden = sum(gap.hidden for gap in gaps)
-    absent = sum(gap.estimate is None for gap in gaps) - hidden
-    parts = [f"{absent:,} more cannot be estimated"] * bool(absent) + [
-        f"{counted(hidden, 'more is', 'more are')} hidden"
-    ] * bool(hidden)
-    return f"{fmt.listing(parts)}." if parts else ""
+def shortened(names: list[str], most: int) -> str:
+    """The first few, so the worst must come first."""
+    if len(names) > most + 1:
+        return f"{', '.join(names[:most])} and {len(names) - most:,} more"
+    return fmt.listing(names)

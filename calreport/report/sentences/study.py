@@ -1,112 +1,160 @@
-"""What was validated, and what the intervals allow for."""
+"""What was validated, in whom, and what the intervals allow for."""
 
 from calreport import formatting as fmt
-from calreport.report.view import Reader, View
-from calreport.units import DAYS_PER, unit_key
+from calreport.report.sentences.phrases import quoted, shortened, when
+from calreport.report.view import Reader, View, firsts
 
 DESIGNS = {
-    "external": "an external validation, in subjects from another source than the model was developed on",
-    "temporal": "a temporal validation, in subjects from another period than the model was developed on",
-    "held-out": "a validation in subjects who were held out when the model was developed",
-    "cross-validated": "a cross-validation, in which each prediction came from a model fitted without that subject",
-    "apparent": "an apparent validation, in the same subjects as the model was developed on",
+    "external": ("External validation", "in data from another source than the model was developed on"),
+    "temporal": ("Temporal validation", "in data from another period than the model was developed on"),
+    "held-out": ("Held-out validation", "in data that were set aside when the model was developed"),
+    "cross-validated": ("Cross-validation", "in which no prediction came from a model fitted on its own subject"),
+    "apparent": ("Apparent validation", "in the same data as the model was developed on"),
 }
 
 
 def design(reader: Reader) -> str:
-    return DESIGNS[reader.study.design]
+    name, meaning = DESIGNS[reader.study.design]
+    return f"{name}, {meaning}. Population: {reader.study.population.rstrip('.')}."
 
 
-def time(reader: Reader, value: float | str) -> str:
-    """A time as the study gives it, with the years beside a round number of them in days."""
-    unit = reader.study.time_unit
-    if not isinstance(value, str) and unit_key(unit) == "day":
-        years = round(value / DAYS_PER["year"])
-        if years and abs(value - years * DAYS_PER["year"]) <= 2:
-            return f"{fmt.duration(value, unit)} ({fmt.plural(years, 'year')})"
-    return fmt.duration(value, unit)
+def size(view: View) -> str:
+    """The head count, with what it stands for."""
+    reader, table = view.reader, view.reader.table
+    if view.size is None:
+        return f"a number of {reader.nouns} that is hidden"
+    words = fmt.plural(view.size, reader.noun)
+    if patients := table.value(view.place.cohort, "patients"):
+        words += f" of {fmt.plural(patients, 'patient')}"
+    if reader.settings.cluster and (clusters := table.value(view.place.cohort, "clusters")):
+        words += f" in {fmt.plural(clusters, 'cluster')}"
+    if reader.study.data.weights and (effective := table.value(view.place.of(None), "effective_n")):
+        words += f" (weighted; effective size {fmt.count(effective)})"
+    return words
 
 
-def definition(view: View) -> str:
-    """The origin, the prediction time, the horizon and the kind of outcome."""
-    reader, spec = view.reader, view.spec
-    landmark, horizon = reader.study.landmark(spec), time(reader, spec.horizon)
-    if landmark is None:
-        start = f"From entry to “{view.origin}”"
-    else:
-        start = f"From “{view.origin}” at {time(reader, spec.landmark) if landmark else 'time 0'}"
-    if spec.estimand == "first-exit":
-        return f"{start}: the first event within {'the next ' * bool(landmark)}{horizon}"
-    return f"{start}: the state {horizon} later"
-
-
-def cohort_size(view: View) -> str:
-    size = view.reader.table.value(view.key, "n")
-    return "number of subjects hidden" if size is None else fmt.plural(size, "subject")
-
-
-def neighbour(view: View) -> str:
-    """How a target differs from the one most like it."""
-    study, own = view.reader.study, view.spec
-
-    def differences(other: View) -> list[str]:
-        theirs, found = other.spec, []
-        if view.origin != other.origin:
-            found.append(f"starts in “{view.origin}”, not “{other.origin}”, so its subjects are different")
-        if study.landmark(own) != study.landmark(theirs):
-            first, second = (
-                (
-                    "each subject’s entry to the origin"
-                    if each.landmark == "entry"
-                    else time(view.reader, each.landmark)
-                    if each.landmark
-                    else "time 0"
-                )
-                for each in (own, theirs)
-            )
-            found.append(f"predicts at {first}, not at {second}")
-        if own.estimand != theirs.estimand:
-            kinds = {"first-exit": "which event came first", "occupancy": "where a subject is at the horizon"}
-            found.append(f"asks {kinds[own.estimand]}, not {kinds[theirs.estimand]}")
-        if study.horizon(own) != study.horizon(theirs):
-            found.append(f"looks ahead {time(view.reader, own.horizon)}, not {time(view.reader, theirs.horizon)}")
-        return found
-
-    others = [each for each in view.reader.targets if each.spec is not own]
-    if not others:
+def seen(view: View) -> str:
+    if (events := view.value("events")) is None:
         return ""
-    nearest = min(others, key=lambda each: len(differences(each)))
-    if found := differences(nearest):
-        return f"Unlike “{nearest.spec.name}”, it {'; it '.join(found)}."
-    return f"It asks the same question as “{nearest.spec.name}”."
+    outcome = f"to have {quoted(view.destination)}" if view.is_event else f"in {quoted(view.destination)}"
+    return f"{fmt.count(events)} {'was' if events == 1 else 'were'} seen {outcome} {when(view)}"
+
+
+def cohort(view: View) -> str:
+    """Under page one's title."""
+    study, events = view.reader.study, seen(view)
+    whom = f", of whom {events}" if events else ""
+    return f"{study.population.rstrip('.')}. {DESIGNS[study.design][0]} in {size(view)}{whom}."
+
+
+def definitions(reader: Reader) -> list[tuple[str, str]]:
+    """Each target's name, with its origin, prediction times, horizons and kind of outcome.
+
+    Targets that differ only in their times share an entry, where they are many.
+    """
+    many = len(reader.study.targets) > 5
+    groups: dict[object, list[View]] = {}
+    for view in reader.cohorts:
+        key = (view.origin, view.spec.estimand, view.window.landmark is None) if many else view.spec.name
+        groups.setdefault(key, []).append(view)
+    return [(_names(views), _definition(views)) for views in groups.values()]
+
+
+def _names(views: list[View]) -> str:
+    return shortened(list(dict.fromkeys(view.spec.name for view in views)), 2)
+
+
+def _definition(views: list[View]) -> str:
+    first, unit = views[0], views[0].reader.study.time_unit
+
+    def exact(given: float | str) -> str:
+        typed, rounded = fmt.duration(given, unit), first.time(given)
+        return typed if typed == rounded else f"{typed} ({rounded})"
+
+    horizons = fmt.listing(
+        [exact(each.window.given_horizon) for each in firsts(views, lambda view: view.window.horizon)], "or"
+    )
+    landmarks = [each.window for each in firsts(views, lambda view: view.window.landmark)]
+    if first.window.landmark is None and len(landmarks) == 1:
+        start = f"From entry to {quoted(first.origin)}"
+    else:
+        times = [
+            "entry" if each.landmark is None else exact(each.given_landmark) if each.landmark else "time 0"
+            for each in landmarks
+        ]
+        start = f"From {quoted(first.origin)} at {fmt.listing(times, 'or')}"
+    if first.spec.estimand == "first-exit":
+        words = f"{start}: the first event within the next {horizons}."
+    else:
+        words = f"{start}: the state {horizons} later."
+    sets = {name: members for view in views for name, members in view.spec.sets.items()}
+    meanings = [f"{quoted(name)} is {fmt.listing(list(map(quoted, members)), 'or')}." for name, members in sets.items()]
+    return fmt.sentences(words, *meanings)
+
+
+def has_censoring(reader: Reader) -> bool:
+    return any(row.estimate != 0 for row in reader.table.rows("censored", grouping=None))
 
 
 def uncertainty(reader: Reader) -> str:
     """Which sources of uncertainty the gaps' intervals include."""
-    settings = reader.settings
-    included, omitted = ["sampling of the outcomes"], []
-    if settings.cluster:
-        included.append(f"clustering by “{settings.cluster}”")
-    if reader.ran("censored") and (settings.censoring_strata or settings.censoring_covariates):
-        included.append("the estimated adjustment for censoring")
-    if reader.ran("bootstrap"):
-        included.append("sampling of the mean prediction")
-    drawn = [view for view in reader.views if view.model in view.spec.draws]
+    settings, results = reader.settings, reader.results
+    included = [f"the sampling of {reader.nouns}"]
+    if grouped := settings.cluster or reader.study.data.patient:
+        included.append(f"clustering by {quoted(grouped)}")
+    if reader.study.data.weights:
+        included.append("the sampling weights")
+    if results.imputations > 1:
+        included.append("the imputation of missing values")
+    drawn = [view for view in reader.runs if view.model in view.spec.draws]
     if drawn:
-        included.append(
-            "the fitting of the model, by draws of its predictions"
-            + ("" if len(drawn) == len(reader.views) else " where the study gives them")
+        given = "" if len(drawn) == len(reader.runs) else " where the study gives them"
+        included.append(f"the fitting of the model, by draws of its predictions{given}")
+    sentences = [f"The gaps’ intervals allow for {fmt.listing(included)}."]
+    if not drawn:
+        sentences.append("They take the model as given, and so leave out uncertainty from fitting it.")
+    if reader.has("gap_corrected"):
+        sentences.append("Only the gaps corrected for optimism allow for fitting it again.")
+    if not grouped:
+        sentences.append(f"They take {reader.nouns} to be independent.")
+    return fmt.sentences(*sentences)
+
+
+def plan(reader: Reader) -> str:
+    if (lock := reader.results.provenance.plan) is None:
+        return (
+            "The analysis plan was not locked, so this report cannot show that targets, margins and groups were chosen"
+            " before outcomes were seen."
         )
-    else:
-        omitted.append("hold each subject’s prediction fixed, so leave out uncertainty from fitting the model")
-    if not settings.cluster:
-        omitted.append("take subjects to be independent")
-    if reader.ran("censored"):
-        given = [f"“{each}”" for each in (*settings.censoring_strata, *settings.censoring_covariates)]
-        omitted.append(
-            "assume independent censoring: that those lost to follow-up fared like those who stayed"
-            + (f" with the same {fmt.listing(given)}" if given else "")
+    predictions = {
+        "unchanged": "The lock covers the predictions, which are unchanged.",
+        "changed": "The predictions are not those that were locked.",
+        "not-covered": "The lock does not cover the predictions.",
+    }[lock.predictions]
+    state = "has changed since" if lock.changes else "is unchanged"
+    return f"The analysis plan was locked on {lock.locked_on}, and {state}. {predictions}"
+
+
+def prespecification(reader: Reader) -> str:
+    lock = reader.results.provenance.plan
+    post_hoc, stated, unstated = [], [], []
+    for each in reader.study.subgroups:
+        if each.prespecified is False or (lock and each.name in lock.post_hoc):
+            post_hoc.append(quoted(each.name))
+        elif lock or each.prespecified:
+            stated.append(quoted(each.name))
+        else:
+            unstated.append(quoted(each.name))
+    sentences = []
+    if stated:
+        sentences.append(
+            f"{'In the locked plan' if lock else 'Prespecified, according to the authors'}: {fmt.listing(stated)}."
         )
-    rest = f" They {'; they '.join(omitted)}." if omitted else ""
-    refit = " The optimism-corrected gaps also allow for fitting the model." if reader.ran("refit") else ""
-    return f"The intervals allow for {fmt.listing(included)}.{rest}{refit}"
+    if post_hoc:
+        sentences.append(f"Chosen afterwards: {fmt.listing(post_hoc)}.")
+    if unstated:
+        verb = "was" if len(unstated) == 1 else "were"
+        sentences.append(
+            f"The study does not say whether {fmt.listing(unstated)} {verb} chosen before outcomes were seen."
+        )
+    return fmt.sentences(*sentences)

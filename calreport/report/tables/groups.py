@@ -1,238 +1,224 @@
-"""Gaps by subgroup, with their contrasts and coherence."""
+"""Results within groups: gaps, contrasts, trends, centres and coherence."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from calreport import formatting as fmt
-from calreport.report.elements import FIGURE_SPACE, Block, Column, Table, estimate, in_parts, text
-from calreport.report.tables.gaps import gap_cells, gap_columns
-from calreport.report.view import Reader, View
-from calreport.results import Key
+from calreport.report.elements import Block, Cell, Column, Judged, Table, text
+from calreport.report.sentences.answers import answer
+from calreport.report.sentences.results import trend_places, trend_unit
+from calreport.report.tables.measures import ANSWER, accuracy_cells, accuracy_columns, stub
+from calreport.report.view import EVERYBODY, Reader, View, group_name, keep_worst
+from calreport.results import Estimate, Place
 
-STATES_ACROSS, STATES_IN_A_LINE = 6, 4
-VECTORS = "Predicted and observed vectors"
-
-
-def by_group(
-    view: View,
-    name: str,
-    caption: str,
-    across: Sequence[str],
-    most: int,
-    columns: Callable[[str], list[Column]],
-    cells: Callable[[Key], list[str]],
-    notes: list[str],
-    lead: Sequence[tuple[str, str]] = (),
-) -> list[Table]:
-    """Groups down and outcomes across, in as many tables as fit the page. `lead` are counts that come first."""
-    tables: list[Table] = []
-    for part, outcomes in in_parts(across, most):
-        header = [
-            text("Group"),
-            *(Column(label) for label, _ in lead),
-            *(column for each in outcomes for column in columns(view.outcome(each))),
-        ]
-        rows = [
-            [
-                label,
-                *(view.reader.count(key, statistic) for _, statistic in lead),
-                *(cell for each in outcomes for cell in cells(key.of(each))),
-            ]
-            for label, key in view.groups()
-        ]
-        tables.append(
-            Table(
-                f"{name}-{view.number}-{len(tables)}", view.titled(caption) + part, header, [Block(None, rows)], notes
-            )
-        )
-    return tables
+MARGIN = {"within-margin": "within", "outside-margin": "outside", "inconclusive": "unsettled", None: ""}
+STATES_ACROSS = 4
 
 
-def group_counts(view: View) -> list[Table]:
-    lead = [("Subjects", "n"), ("State unknown", "censored")]
-    return by_group(
-        view,
-        "group-counts",
-        "Subjects and events by group",
-        view.info.states,
-        STATES_ACROSS,
-        lambda label: [Column(label, spanner="Seen at the horizon")],
-        lambda key: [view.reader.count(key, "events")],
-        view.reader.reasons(view.rows("censored")),
-        lead,
-    )
+def _name(row: Estimate | Place) -> str:
+    return group_name(row.grouping, row.group)
 
 
-def subgroups(view: View) -> Table:
-    reader, judged = view.reader, bool(view.reader.settings.margin)
-    short = {"within-margin": "within", "outside-margin": "outside", "inconclusive": "inconclusive", None: ""}
-    blocks = []
-    for name in view.destinations:
-        rows = []
-        for label, key in list(view.groups())[1:]:
-            cells, gap = gap_cells(reader, key.of(name))[1:-1], reader.table.get(key.of(name), "gap")
-            rows.append([label, *cells, *[short[gap.verdict] + "*" * bool(gap.verdict and gap.note)] * judged])
-        blocks.append(Block(view.outcome(name), rows))
-    gaps = [gap for gap in view.rows("gap") if gap.group is not None]
-    note = (
-        f"{reader.gap_note} O/E: observed over predicted."
-        + " Margin: the interval is within it, outside it, or inconclusive." * judged
-    )
-    if any(gap.verdict and gap.note for gap in gaps):
-        note += " * Allowing for informative censoring would change the verdict."
-    columns = [text("Group"), *gap_columns(reader)[1:-2], Column("O/E"), *[Column("Margin", "word")] * judged]
+def _heading(view: View) -> str | None:
+    return view.label if len(view.reader.views) > 1 else None
+
+
+def left_out(shown: int, total: int, what: str) -> str:
+    if shown >= total:
+        return ""
+    return f"These are the {shown:,} of {total:,} {what} that matter most; estimates.csv has them all."
+
+
+def within_room(views: Sequence[View], rows_each: int, room: int) -> list[View]:
+    """The views of most consequence whose rows fit."""
+    reader = views[0].reader if views else None
+    return reader.chosen(views, max(1, reader.room(room) // max(1, rows_each)), "groups") if reader else []
+
+
+def worst_of_each(reader: Reader, views: Sequence[View]) -> Table:
+    """The answer for each outcome, with the group that most concerns it."""
+
+    def cells(view: View) -> list[Cell]:
+        gaps = [gap for gap in view.group_gaps() if gap.estimate is not None]
+        if not gaps:
+            return ["", "", "", answer(view, "groups")]
+        worst = max(gaps, key=view.concern)
+        size = reader.cell(worst.place.of(None), "n")
+        return [_name(worst), size, reader.cell(worst.place, "gap", interval=True), answer(view, "groups")]
+
+    columns = [stub(reader, views), text("Group of most concern"), Column(reader.nouns.capitalize())]
+    columns += [reader.with_ci("Its gap, points"), ANSWER]
+    notes = [reader.gap_note, "As the most extreme of several, a group’s gap may overstate its error."]
     return Table(
-        f"subgroups-{view.number}",
-        view.titled("Calibration by subgroup"),
-        columns,
-        blocks,
-        [note, *reader.reasons(gap for gap in gaps if gap.estimate is None)],
+        "worst-groups", "The group of most concern for each outcome", columns, reader.blocks(views, cells), notes
     )
 
 
-def contrasts(view: View) -> Table:
-    reader, blocks = view.reader, []
-    tested = bool(view.rows("gap_test"))
-    for name in view.destinations:
-        rows, seen = [], set()
-        for row in view.rows("contrast", destination=name):
-            test = (
-                ""
-                if row.grouping in seen
-                else reader.cell(view.key.of(name).within(row.grouping), "gap_test", fmt.p_value)
-            )
-            seen.add(row.grouping)
-            intervals = [
-                reader.gap_interval(row.key, each, margin=False) for each in ("contrast", "simultaneous_contrast")
-            ]
-            rows.append(
-                [
-                    f"{row.grouping}: {row.group} vs {row.versus}",
-                    reader.gap(row.key, "contrast"),
-                    *intervals,
-                    *[test] * tested,
-                ]
-            )
-        blocks.append(Block(view.outcome(name), rows))
-    spanner = f"{reader.level} CI"
-    columns = [
-        text("Comparison"),
-        Column("Contrast, points"),
-        Column("Pointwise", "interval", spanner),
-        Column("Simultaneous", "interval", spanner),
-    ]
-    count = fmt.plural(reader.table.value(view.key, "comparisons") or 0, "comparison")
-    note = (
-        f"Contrast: the first group’s gap less the second’s, where a gap is {reader.sign}. The simultaneous intervals"
-        f" allow for {count}."
-    )
-    note += (
-        " Joint p: the test that all of a grouping’s gaps are the same, not adjusted for the number of tests." * tested
-    )
-    return Table(
-        f"contrasts-{view.number}",
-        view.titled("Contrasts between groups’ gaps"),
-        columns + [Column("Joint p")] * tested,
-        blocks,
-        [note, *reader.reasons(view.rows("contrast"))],
-    )
+def gaps(reader: Reader, views: Sequence[View], room: int) -> Table:
+    def row(view: View, gap: Estimate) -> list[Cell]:
+        place = gap.place
+        return [
+            _name(gap),
+            *(reader.cell(place.of(None), each) for each in ("n", "effective_n", "censored")),
+            *(reader.cell(place, each) for each in ("events", "predicted", "observed")),
+            reader.cell(place, "gap", interval=True),
+            reader.cell(place, "oe_ratio"),
+            Judged(MARGIN[gap.verdict], "bad")
+            if gap.verdict and place in view.group_gravities
+            else MARGIN[gap.verdict],
+        ]
 
-
-def centres(reader: Reader) -> Table:
+    shown = within_room(views, max((len(view.group_gaps()) for view in views), default=0), room)
     blocks = [
         Block(
-            view.heading,
+            _heading(view),
+            [row(view, gap) for gap in keep_worst(view.group_gaps(), reader.room(2 * room), view.concern)],
+        )
+        for view in shown
+    ]
+    columns = [text("Group"), Column(reader.nouns.capitalize()), Column("Effective size"), Column("Censored")]
+    columns += [Column("Events"), Column("Predicted, %"), Column("Observed, %"), reader.with_ci("Gap, points")]
+    columns += [Column("O/E"), Column("Margin", "word")]
+    total = sum(len(view.group_gaps()) for view in views)
+    notes = [
+        reader.gap_note,
+        "Margin: whether the whole interval is within it or outside it." if reader.settings.margin else "",
+        left_out(sum(len(block.rows) for block in blocks), total, "gaps"),
+    ]
+    return Table("groups", "Predicted and observed probabilities by group", columns, blocks, notes)
+
+
+def contrasts(reader: Reader, views: Sequence[View], room: int) -> Table:
+    """The joint test stands in the first row of its grouping."""
+
+    def weight(pair: tuple[View, Estimate]) -> tuple[float, ...]:
+        view, row = pair
+        clear = reader.table.get(row.place, "simultaneous_contrast").side
+        return abs(clear), view in (reader.focus, reader.primary), -(1.0 if row.p_value is None else row.p_value)
+
+    every = [(view, row) for view in views for row in reader.table.rows("contrast", view.place)]
+    blocks: dict[View, list[list[Cell]]] = {}
+    tested = set()
+    for view, row in keep_worst(every, reader.room(room), weight):
+        grouping = view.place.within(row.grouping)
+        blocks.setdefault(view, []).append(
             [
-                [
-                    f"{view.outcome(row.destination or '')}, by {row.grouping}",
-                    reader.gap(row.key, "pooled_gap"),
-                    reader.gap_interval(row.key, "pooled_gap"),
-                    reader.share(row.key, "centre_sd"),
-                    reader.gap_interval(row.key, "new_centre_gap"),
-                ]
-                for row in view.rows("pooled_gap")
-            ],
+                f"{_name(row)} vs {row.versus}",
+                reader.cell(row.place, "contrast", interval=True),
+                reader.cell(row.place, "simultaneous_contrast", interval=True),
+                "" if grouping in tested else reader.cell(grouping, "gap_test"),
+            ]
         )
-        for view in reader.views
+        tested.add(grouping)
+    columns = [text("Comparison"), reader.with_ci("Contrast, points")]
+    columns += [Column(f"Simultaneous {reader.level}\u00a0CI", "limits"), Column("Joint p")]
+    notes = [
+        f"Contrast: the first group’s gap less the second’s, where a gap is {reader.sign}. The simultaneous intervals"
+        " allow for the number of contrasts, so use them when looking for the largest. Joint p: the test that all of a"
+        " grouping’s gaps are the same.",
+        left_out(sum(map(len, blocks.values())), len(every), "contrasts"),
     ]
-    columns = [
-        text("Outcome"),
-        *estimate("Average gap, points", reader.level),
-        Column("SD between centres"),
-        Column(f"{reader.level} prediction interval for a new centre", "interval"),
-    ]
-    return Table(
-        "centres",
-        "Gaps across centres",
-        columns,
-        blocks,
-        [reader.gap_note, *reader.reasons(reader.table.rows("pooled_gap"))],
-    )
+    rows = [Block(_heading(view), own) for view, own in blocks.items()]
+    return Table("contrasts", "Contrasts between groups’ gaps", columns, rows, notes)
 
 
-def coherence(view: View) -> list[Table]:
-    states = [name for name in view.destinations if name not in view.spec.sets] or view.destinations
-    if len(states) <= STATES_IN_A_LINE:
-        return [_vectors_in_a_line(view, states)]
-    reader, tables = view.reader, []
-    rows = (
-        ("Predicted, %", "predicted", reader.share),
-        ("Observed, %", "observed", reader.share),
-        ("Gap, points", "gap", reader.gap),
-    )
-    for index, (part, names) in enumerate(in_parts(states, STATES_ACROSS)):
-        blocks = [
-            Block(
-                label,
-                [
+def trends(reader: Reader, views: Sequence[View]) -> Table:
+    blocks = []
+    for view in views:
+        rows: list[list[Cell]] = []
+        for grouping in view.groupings:
+            if reader.table.has(place := view.place.within(grouping.name), "gap_trend"):
+                places = trend_places(reader.table.get(place, "gap_trend"), reader.places)
+                trend = reader.cell(place, "gap_trend", interval=True, places=places)
+                rows.append(
                     [
-                        title,
-                        *(form(key.of(name), statistic) for name in names),
-                        "" if statistic == "gap" else reader.share(key, f"{statistic}_sum"),
+                        grouping.name,
+                        trend,
+                        trend_unit(view, grouping),
+                        reader.cell(place, "trend_change", interval=True),
                     ]
-                    for title, statistic, form in rows
-                ],
-            )
-            for label, key in view.groups()
+                )
+        blocks.append(Block(_heading(view), rows))
+    columns = [
+        text("Along"),
+        reader.with_ci("Trend, points"),
+        Column("Per", "word"),
+        reader.with_ci("From end to end, points"),
+    ]
+    return Table("trends", "Trends in the gap", columns, blocks, [reader.gap_note])
+
+
+def centres(reader: Reader, views: Sequence[View]) -> Table:
+    rows: list[list[Cell]] = [
+        [
+            f"{view.label}, by {row.grouping}",
+            reader.cell(row.place, "pooled_gap", interval=True),
+            reader.cell(row.place, "centre_sd"),
+            reader.cell(row.place, "new_centre_gap", interval=True),
         ]
-        columns = [text("Group"), *(Column(view.outcome(name)) for name in names), Column("Sum of all")]
-        tables.append(
-            Table(f"coherence-{view.number}-{index}", view.titled(VECTORS) + part, columns, blocks, [reader.gap_note])
-        )
+        for view in views
+        for row in reader.table.rows("pooled_gap", view.place)
+    ]
+    columns = [text("Outcome"), reader.with_ci("Mean gap, points"), Column("SD between centres")]
+    columns.append(Column(f"A new centre’s gap ({reader.level} prediction interval)", "limits"))
+    notes = [reader.gap_note, "With fewer than about ten centres, the prediction interval is rough."]
+    return Table("centres", "Gaps across centres", columns, [Block(None, rows)], notes)
+
+
+def accuracy(reader: Reader, groups: Sequence[tuple[View, Place]]) -> Table:
+    blocks: dict[View, list[list[Cell]]] = {}
+    for view, place in groups:
+        blocks.setdefault(view, []).append([_name(place), *accuracy_cells(view, place)])
+    rows = [Block(_heading(view), own) for view, own in blocks.items()]
+    return Table(
+        "group-accuracy", "Discrimination and accuracy by group", [text("Group"), *accuracy_columns(reader)], rows
+    )
+
+
+def _vector(run: View) -> list[str]:
+    own = run.spec.predictions[run.model]
+    return [name for name in own if name not in run.spec.sets] or list(own)
+
+
+def with_vectors(reader: Reader) -> list[View]:
+    return [run for run in reader.runs if len(_vector(run)) > 1]
+
+
+def coherence(reader: Reader, runs: Sequence[View], room: int) -> list[Table]:
+    """Predicted beside observed for each state, and their sums. Models that predict the same states share a table."""
+    by_states: dict[tuple[str, ...], list[View]] = {}
+    for run in runs:
+        by_states.setdefault(tuple(_vector(run)), []).append(run)
+    tables = []
+    for states, own in by_states.items():
+        for first in range(0, len(states), STATES_ACROSS):
+            shown = states[first : first + STATES_ACROSS]
+            columns = [text("Group" if any(run.groupings for run in own) else "Cohort")]
+            for name in (*shown, "Sum" if len(shown) == len(states) else "Sum of all states"):
+                columns += [Column("Pred.", spanner=name), Column("Obs.", spanner=name)]
+            caption = f"Predicted and observed probabilities of {fmt.listing(list(shown))}, %"
+            blocks = _vector_blocks(reader, own, shown, room)
+            tables.append(
+                Table(f"coherence-{len(tables)}", caption, columns, blocks, ["Sums are taken before rounding."])
+            )
     return tables
 
 
-def _vectors_in_a_line(view: View, states: list[str]) -> Table:
-    reader = view.reader
-    groups = list(view.groups())
+def _vector_blocks(reader: Reader, runs: Sequence[View], states: Sequence[str], room: int) -> list[Block]:
+    """Everybody in every run, and the groups too in the run of most consequence."""
 
-    def vectors(statistic: str, joint: str) -> list[str]:
-        form = reader.gap if statistic == "gap" else reader.share
-        cells = [[form(key.of(name), statistic) for name in states] for _, key in groups]
-        widths = [
-            max((len(row[index]) for row in cells if row[index][-1].isdigit()), default=0)
-            for index in range(len(states))
-        ]
-        return [
-            (
-                row[0]
-                if len(set(row)) == 1 and not row[0][-1].isdigit()
-                else joint.join(cell.rjust(width, FIGURE_SPACE) for cell, width in zip(row, widths, strict=True))
-            )
-            for row in cells
-        ]
+    def row(label: str, place: Place) -> list[Cell]:
+        pairs = [reader.cell(place.of(state), each) for state in states for each in ("predicted", "observed")]
+        return [label, *pairs, reader.cell(place, "predicted_sum"), reader.cell(place, "observed_sum")]
 
-    rows = [
-        [label, predicted, reader.share(key, "predicted_sum"), observed, reader.share(key, "observed_sum"), gaps]
-        for (label, key), predicted, observed, gaps in zip(
-            groups, vectors("predicted", " + "), vectors("observed", " + "), vectors("gap", ", "), strict=True
+    blocks = [
+        Block(
+            EVERYBODY if len(runs) > 1 else None, [row(run.run_label or EVERYBODY, run.place.of(None)) for run in runs]
         )
     ]
-    columns = [text("Group")]
-    for spanner in ("Predicted, %", "Observed, %"):
-        columns += [Column("Vector", "vector", spanner), Column("Sum", "number", spanner)]
-    columns.append(Column("Gaps, points", "vector"))
-    note = (
-        f"In the order {fmt.listing([f'“{view.outcome(name)}”' for name in states])}. Sums are taken before rounding."
-        f" {reader.gap_note}"
-    )
-    return Table(f"coherence-{view.number}", view.titled(VECTORS), columns, [Block(None, rows)], [note])
+    for run in runs:
+        if reader.full or run.place.of(None) == reader.focus.place.of(None):
+            view = reader.focus if run.place.of(None) == reader.focus.place.of(None) else run
+            gaps = keep_worst(view.group_gaps(), reader.room(room), view.concern)
+            heading = f"By group: {run.run_label}" if len(runs) > 1 else None
+            blocks.append(Block(heading, [row(_name(gap), gap.place.of(None)) for gap in gaps]))
+    return blocks

@@ -1,204 +1,203 @@
-"""The calibration line and curve, discrimination, net benefit, and models side by side."""
+"""The whole cohort's results on each question, with a row for each outcome, time and model."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 from calreport import formatting as fmt
-from calreport.report.elements import Block, Column, Table, estimate, text
+from calreport.report.elements import Block, Cell, Column, Judged, Table, text
+from calreport.report.sentences import models
+from calreport.report.sentences.answers import answer
+from calreport.report.sentences.results import score_places
 from calreport.report.view import Reader, View
-from calreport.results import Estimate, Key
+from calreport.results import Comparison, Place
 
-DIFFERENCES = {
-    "gap_difference": "gap, points",
-    "auc_difference": "AUC",
-    "brier_difference": "Brier score",
-    "scaled_brier_difference": "scaled Brier score",
-    "net_benefit_difference": "net benefit",
+ANSWER = Column("Answer", "word")
+MEASURES = {
+    "separation": ("AUC", "auc"),
+    "accuracy": ("Brier score", "brier"),
+    "average": ("Gap, points", "gap"),
+    "benefit": ("Net benefit per 100", "net_benefit"),
 }
 
 
-def _overall_rows(reader: Reader, statistics: Iterable[str]) -> list[Estimate]:
-    return [row for statistic in statistics for row in reader.table.rows(statistic, grouping=None)]
+def stub(reader: Reader, views: Sequence[View]) -> Column:
+    """The first column of `Reader.blocks`."""
+    if not reader.through_time(views):
+        return text("Outcome")
+    return text(
+        fmt.listing(
+            [*(["Target"] if reader.several_cohorts else []), *(["model"] if reader.several_models else [])]
+        ).capitalize()
+    )
 
 
-def _per_hundred(reader: Reader, key: Key, statistic: str) -> list[str]:
-    return [reader.share(key, statistic), reader.interval(key, statistic, reader.unsigned)]
+def overall(reader: Reader) -> Table:
+    def cells(view: View) -> list[Cell]:
+        return [
+            reader.cell(view.place, "events"),
+            reader.cell(view.place, "predicted"),
+            reader.cell(view.place, "observed", interval=True),
+            reader.cell(view.place, "gap", interval=True),
+            reader.cell(view.place, "oe_ratio", interval=True),
+            answer(view, "average"),
+        ]
+
+    columns = [stub(reader, reader.views), Column("Events"), Column("Predicted, %")]
+    columns += [*map(reader.with_ci, ["Observed, %", "Gap, points", "O/E"]), ANSWER]
+    notes = [reader.gap_note, "O/E: observed over predicted. Events: those seen with the outcome.", margins(reader)]
+    return Table("overall", "Predicted and observed probabilities", columns, reader.blocks(reader.views, cells), notes)
+
+
+def margins(reader: Reader) -> str:
+    margin = reader.settings.margin
+    if isinstance(margin, dict):
+        return (
+            f"Margins, in points: {fmt.listing([f'{name} ±{fmt.plain(100 * each)}' for name, each in margin.items()])}."
+        )
+    return f"The margin is ±{fmt.plain(100 * margin)} points." if margin else ""
+
+
+def _compared_with_gap(reader: Reader, name: str, caption: str, labels: dict[str, str], notes: list[str]) -> Table:
+    """The main gap beside other estimates, for the views that have the last of them."""
+    last = list(labels)[-1]
+    views = [view for view in reader.events if reader.has(last) and reader.table.has(view.place, last)]
+    columns = [stub(reader, views), *(reader.with_ci(label) for label in labels.values())]
+    blocks = reader.blocks(views, lambda view: [reader.cell(view.place, each, interval=True) for each in labels])
+    return Table(name, caption, columns, blocks, [reader.gap_note, *notes])
+
+
+def adjustment(reader: Reader) -> Table:
+    labels = {"gap": "Adjusted gap", "observed_unadjusted": "Plain observed, %", "gap_unadjusted": "Plain gap"}
+    caption = "Gaps with and without the adjustment for censoring"
+    return _compared_with_gap(reader, "adjustment", caption, labels, ["All other results are the adjusted ones."])
+
+
+def earlier_adjustment(reader: Reader) -> Table:
+    """Results of calreport 0.1.0 have the adjustment as a check beside a plain main estimate."""
+    labels = {"gap": "Main gap", "gap_adjusted": "Allowing for informative censoring"}
+    return _compared_with_gap(reader, "censoring-check", "Gaps when censoring may depend on predicted risk", labels, [])
+
+
+def optimism(reader: Reader) -> Table:
+    labels = {"gap": "Apparent gap", "optimism": "Optimism", "gap_corrected": "Corrected gap"}
+    return _compared_with_gap(reader, "optimism", "Gaps corrected for optimism", labels, [])
 
 
 def line(reader: Reader) -> Table:
-    def row(view: View, key: Key) -> list[str]:
-        return [
-            view.outcome(key.destination or ""),
-            *reader.with_interval(key, "intercept", signed=True),
-            *reader.with_interval(key, "slope"),
-        ]
+    def cells(view: View) -> list[Cell]:
+        values = [reader.cell(view.place, each, interval=True) for each in ("slope", "intercept", "ici")]
+        return [*values, reader.cell(view.place, "e90"), answer(view, "range")]
 
-    columns = [
-        text("Outcome"),
-        *estimate("Intercept", reader.level),
-        *estimate("Slope", reader.level),
-    ]
+    views = [view for view in reader.events if reader.table.has(view.place, "slope")]
+    columns = [stub(reader, views), *map(reader.with_ci, ["Slope", "Intercept", "ICI, points"]), Column("E90"), ANSWER]
     scale = "logit" if reader.settings.link == "logit" else "complementary log-log"
-    note = (
-        f"On the {scale} scale; ideally 0 and 1. The intercept is fitted with the slope held at 1; above zero, the"
-        " model underpredicts."
-    )
-    return Table(
-        "line",
-        "Calibration intercept and slope",
-        columns,
-        reader.by_outcome(row),
-        [note, *reader.reasons(_overall_rows(reader, ["intercept", "slope"]))],
-    )
+    notes = [
+        f"Slope and intercept are on the {scale} scale, and ideally 1 and 0. A slope under 1 means predictions that are"
+        " too extreme, and an intercept above 0 predictions that are too low. ICI and E90: the mean and 90th centile of"
+        " the distance between prediction and curve, which noise alone makes larger than zero."
+    ]
+    return Table("line", "Calibration across the range of risk", columns, reader.blocks(views, cells), notes)
 
 
-def distances(reader: Reader) -> Table:
-    names = {"ici": "ICI, points", "e50": "E50, points", "e90": "E90, points"}
-
-    def row(view: View, key: Key) -> list[str]:
-        return [
-            view.outcome(key.destination or ""),
-            *(cell for each in names for cell in _per_hundred(reader, key, each)),
-        ]
-
-    columns = [text("Outcome"), *(column for label in names.values() for column in estimate(label, reader.level))]
-    note = (
-        "The mean (ICI), median (E50) and 90th centile (E90) over subjects of the distance between the curve and the"
-        " prediction. Noise alone makes them larger than zero, most of all in small samples."
-    )
-    return Table(
-        "distances",
-        "Distance between the calibration curve and the predictions",
-        columns,
-        reader.by_outcome(row),
-        [note, *reader.reasons(_overall_rows(reader, ["ici"]))],
-    )
-
-
-def _accuracy_columns(reader: Reader) -> list[Column]:
+def accuracy_cells(view: View, place: Place) -> list[Cell]:
+    reader = view.reader
     return [
-        column for label in ("AUC", "Brier score", "Scaled Brier score") for column in estimate(label, reader.level)
+        reader.cell(place, "auc", interval=True, places=2),
+        reader.cell(place, "brier", interval=True, places=score_places(view)),
+        reader.cell(place, "scaled_brier", interval=True, places=2),
     ]
 
 
-def _accuracy_cells(reader: Reader, key: Key) -> list[str]:
-    return [
-        *reader.with_interval(key, "auc"),
-        *reader.with_interval(key, "brier", 3),
-        *reader.with_interval(key, "scaled_brier"),
-    ]
+def accuracy_columns(reader: Reader) -> list[Column]:
+    return [reader.with_ci(label) for label in ("AUC", "Brier score", "Scaled Brier score")]
 
 
 def accuracy(reader: Reader) -> Table:
-    blocks = reader.by_outcome(lambda view, key: [view.outcome(key.destination or ""), *_accuracy_cells(reader, key)])
+    views = [view for view in reader.events if reader.table.has(view.place, "auc")]
+    blocks = reader.blocks(views, lambda view: [*accuracy_cells(view, view.place), answer(view, "separation")])
     note = (
-        "AUC: 0.5 is chance and 1 is perfect. Brier score: lower is better. Scaled Brier score: 0 is as good as"
-        " predicting the observed probability for everybody, and 1 is perfect."
+        "AUC: 0.5 is chance and 1 is perfect. Brier score: the mean squared error. Scaled Brier score: 0 is as good as"
+        " giving everybody the observed probability, and 1 is perfect."
     )
-    return Table(
-        "accuracy",
-        "Discrimination and overall accuracy",
-        [text("Outcome"), *_accuracy_columns(reader)],
-        blocks,
-        [note, *reader.reasons(_overall_rows(reader, ["auc"]))],
-    )
+    columns = [stub(reader, views), *accuracy_columns(reader), ANSWER]
+    return Table("accuracy", "Discrimination and overall accuracy", columns, blocks, [note])
 
 
-def group_accuracy(view: View) -> Table:
-    reader, groups = view.reader, list(view.groups())[1:]
-    blocks = [
-        Block(view.outcome(name), [[label, *_accuracy_cells(reader, key.of(name))] for label, key in groups])
-        for name in view.distinct
+def net_benefit(reader: Reader, views: Sequence[View]) -> Table:
+    rows: list[list[Cell]] = []
+    for view in views:
+        for index, row in enumerate(reader.table.rows("net_benefit", view.place)):
+            rows.append(
+                [
+                    "" if index else view.label,
+                    fmt.plain_percent(row.threshold or 0.0),
+                    reader.cell(row.place, "net_benefit", interval=True),
+                    reader.cell(row.place, "net_benefit_all"),
+                    reader.cell(row.place, "net_benefit_gain", interval=True),
+                    "" if index else answer(view, "benefit"),
+                ]
+            )
+    columns = [text("Outcome"), Column("Threshold"), reader.with_ci("By the model"), Column("Treat all")]
+    columns += [reader.with_ci("Gain"), ANSWER]
+    note = (
+        "Those rightly treated, less those treated needlessly weighted by the threshold’s odds. Treating none gives 0."
+        " Gain: over the better of treating all and treating none."
+    )
+    return Table("net-benefit", f"Net benefit per 100 {reader.nouns}", columns, [Block(None, rows)], [note])
+
+
+def _comparison_row(match: models.Match, comparison: Comparison) -> list[Cell]:
+    reader, (label, statistic) = match.view.reader, MEASURES[comparison.measure]
+    place = match.view.place._replace(threshold=comparison.threshold)
+    places = {"auc": 3, "brier": score_places(match.view)}.get(statistic)
+    if comparison.threshold is not None:
+        label += f", at {fmt.plain_percent(comparison.threshold)}"
+    if comparison.certainty == "unsettled":
+        better = Judged("Unsettled", "open")
+    else:
+        better = Judged(
+            f"{comparison.better}, {comparison.certainty}ly", "good" if comparison.certainty == "clear" else "open"
+        )
+    return [
+        label,
+        *(reader.cell(place.by(model), statistic, places=places) for model in match.models),
+        reader.cell(place._replace(versus=match.versus), f"{statistic}_difference", interval=True, places=places),
+        better,
     ]
-    notes = reader.reasons(row for row in view.rows("auc") if row.group is not None)
-    return Table(
-        f"group-accuracy-{view.number}",
-        view.titled("Discrimination and accuracy by subgroup"),
-        [text("Group"), *_accuracy_columns(reader)],
-        blocks,
-        notes,
-    )
 
 
-def net_benefit(reader: Reader) -> Table:
+def side_by_side(reader: Reader, matches: Sequence[models.Match]) -> Table:
+    one_pair = len({match.models for match in matches}) == 1
     blocks = [
         Block(
-            view.heading,
-            [
-                [
-                    view.outcome(row.destination or ""),
-                    fmt.plain_percent(row.threshold or 0),
-                    *_per_hundred(reader, row.key, "net_benefit"),
-                    *_per_hundred(reader, row.key, "net_benefit_all"),
-                ]
-                for row in view.rows("net_benefit")
-            ],
+            match.view.shared_label + ("" if one_pair else f": {' against '.join(match.models)}"),
+            [_comparison_row(match, each) for each in match.comparisons],
         )
-        for view in reader.views
+        for match in matches
     ]
-    columns = [
-        text("Outcome"),
-        Column("Threshold"),
-        *estimate("Treat by the model", reader.level),
-        *estimate("Treat all", reader.level),
-    ]
+    names = matches[0].models if one_pair else ("First", "Second")
+    columns = [text("Measure"), *map(Column, names), reader.with_ci("First less second"), text("Better")]
     note = (
-        "True positives per 100 subjects, less false positives weighted by the odds of the threshold. Treating none has"
-        " a net benefit of 0."
+        f"Differences are paired, in the same {reader.nouns}. A higher AUC or net benefit is better, as is a lower Brier"
+        " score and a gap nearer zero. Slightly: beyond chance, but small."
     )
-    return Table(
-        "net-benefit",
-        "Net benefit per 100 subjects",
-        columns,
-        blocks,
-        [note, *reader.reasons(reader.table.rows("net_benefit"))],
-    )
+    return Table("models", "The models side by side", columns, blocks, [note, reader.gap_note])
 
 
-def _compared(reader: Reader, key: Key, statistic: str) -> list[str]:
-    own = statistic.removesuffix("_difference")
-    sides = [key._replace(model=model, versus=None) for model in (key.model, key.versus)]
-    if own == "gap":
+def main(reader: Reader, views: Sequence[View]) -> Table:
+    """A manuscript's one table."""
+
+    def cells(view: View) -> list[Cell]:
         return [
-            *(reader.gap(side) for side in sides),
-            reader.gap(key, statistic),
-            reader.gap_interval(key, statistic, margin=False),
+            reader.cell(view.place, "events"),
+            reader.cell(view.place, "predicted"),
+            reader.cell(view.place, "observed"),
+            reader.cell(view.place, "gap", interval=True),
+            reader.cell(view.place, "oe_ratio"),
+            reader.cell(view.place, "slope", interval=True),
+            reader.cell(view.place, "auc", interval=True, places=2),
         ]
-    if own == "net_benefit":
-        return [
-            *(reader.share(side, own) for side in sides),
-            reader.gap(key, statistic),
-            reader.gap_interval(key, statistic, margin=False),
-        ]
-    return [
-        *(reader.with_interval(side, own, 3)[0] for side in sides),
-        *reader.with_interval(key, statistic, 3, signed=True),
-    ]
 
-
-def models(reader: Reader) -> list[Table]:
-    tables: list[Table] = []
-    for target, first, second in dict.fromkeys(
-        (row.target, row.model, row.versus) for row in reader.table.rows("gap_difference")
-    ):
-        view, blocks = reader.view_of(Key(target, first)), []
-        for name in view.destinations:
-            rows = []
-            for statistic, label in DIFFERENCES.items():
-                for row in view.rows(statistic, destination=name, versus=second):
-                    at = f" per 100, at {fmt.plain_percent(row.threshold)}" if row.threshold else ""
-                    rows.append([f"{label[0].upper()}{label[1:]}{at}", *_compared(reader, row.key, statistic)])
-            blocks.append(Block(view.outcome(name), rows))
-        columns = [
-            text("Measure"),
-            Column(first or ""),
-            Column(second or ""),
-            *estimate("First less second", reader.level),
-        ]
-        note = (
-            f"Differences are paired, on the same subjects. {reader.gap_note} Two gaps differ only by the models’ mean"
-            " predictions; the better one is nearer zero."
-        )
-        tables.append(
-            Table(f"models-{len(tables)}", f"“{first}” and “{second}” side by side: {target}", columns, blocks, [note])
-        )
-    return tables
+    columns = [stub(reader, views), Column("Events"), Column("Predicted, %"), Column("Observed, %")]
+    columns += [reader.with_ci("Gap, points"), Column("O/E"), reader.with_ci("Slope"), reader.with_ci("AUC")]
+    notes = [reader.gap_note, "O/E: observed over predicted.", margins(reader)]
+    return Table("main", "Performance in the validation cohort", columns, reader.blocks(views, cells), notes)

@@ -1,174 +1,198 @@
 """Who was studied, and for how long."""
 
+from collections.abc import Sequence
+
 from calreport import formatting as fmt
-from calreport.report.elements import Block, Column, Table, in_parts, text
-from calreport.report.view import HIDDEN, Reader, View
-from calreport.results import Key, Tally
+from calreport.report.elements import Block, Cell, Column, Number, Table, text
+from calreport.report.tables.measures import stub
+from calreport.report.view import Reader, View, firsts
+from calreport.results import Tally
 
-TARGETS_ACROSS = 5
-PERCENTILES = {
-    "predicted_p05": "5th",
-    "predicted_p25": "25th",
-    "predicted_p50": "50th",
-    "predicted_p75": "75th",
-    "predicted_p95": "95th",
-}
+#: The cohorts that the table of characteristics has room for, and the groups that it lists of one grouping.
+COHORTS_ACROSS, LISTED_GROUPS = 3, 12
 
 
-def _tallies(reader: Reader, table: str) -> dict[tuple[str | None, str, str | None], Tally]:
-    return {(each.target, each.row, each.column): each for each in reader.results.tallies if each.table == table}
-
-
-def _count(tally: Tally | None) -> str:
-    return "0" if tally is None else HIDDEN if tally.value is None else fmt.count(tally.value)
-
-
-def accounting(reader: Reader) -> list[Table]:
-    tallies = _tallies(reader, "accounting")
-    tables: list[Table] = []
-    for part, targets in in_parts(reader.targets, TARGETS_ACROSS):
-        names = [view.spec.name for view in targets]
-        reasons = list(dict.fromkeys(row for target, row, _ in tallies if target in names))
-        reasons[1:] = sorted(reasons[1:], key=lambda reason: ("prediction time" in reason, reason))
-        flow = [
-            [
-                reason if reason == reasons[0] else f"Less: {reason[0].lower()}{reason[1:]}",
-                *(_count(tallies.get((name, reason, None))) for name in names),
-            ]
-            for reason in reasons
-        ]
-        flow.append(["In the target’s cohort", *(reader.count(view.key, "n") for view in targets)])
-        states = [state for state in reader.results.states if any(state in view.info.states for view in targets)]
-        ends = [
-            [f"Seen in {state}", *(reader.count(view.key.of(state), "events") for view in targets)] for state in states
-        ]
-        ends.append(["Unknown (censored earlier)", *(reader.count(view.key, "censored") for view in targets)])
-        blocks = [Block("From the data to the cohort", flow), Block("The cohort at the horizon", ends)]
-        note = "For a first-event target, a subject is counted in the state of the first event."
-        first_exit = any(view.spec.estimand == "first-exit" for view in targets)
-        notes = [note] if first_exit and reader.multi_state else []
-        tables.append(
-            Table(
-                f"accounting-{len(tables)}",
-                f"Every subject accounted for{part}",
-                [text("Subjects"), *map(Column, names)],
-                blocks,
-                notes,
-            )
-        )
-    return tables
-
-
-def _with_share(count: float | None, total: float | None, *, hidden: bool) -> str:
-    if hidden:
-        return HIDDEN
-    return f"{fmt.count(count or 0)} ({fmt.percent((count or 0) / total)})" if total else fmt.count(count or 0)
-
-
-def _quartiles(reader: Reader, view: View, row: str) -> str:
-    found = {
-        column: each.value
-        for (target, name, column), each in _tallies(reader, "quartiles").items()
-        if (target, name) == (view.spec.name, row)
-    }
-    if not found or None in found.values():
-        return HIDDEN if found else fmt.ABSENT
-    lower, median, upper = (fmt.plain(found[each] or 0.0) for each in ("lower", "median", "upper"))
-    return f"{median} ({lower}–{upper})"
-
-
-def characteristics(reader: Reader) -> list[Table]:
-    counts = _tallies(reader, "characteristics")
-    tables: list[Table] = []
-    measured = dict.fromkeys(row for _, row, _ in _tallies(reader, "quartiles"))
-    by_column = [spec.name for spec in reader.study.subgroups if spec.column]
-    for part, targets in in_parts(reader.targets, TARGETS_ACROSS):
-        blocks = []
-        for name in dict.fromkeys([*by_column, *measured, *(row for _, row, _ in counts)]):
-            rows = (
-                [["Median (quartiles)", *(_quartiles(reader, view, name) for view in targets)]]
-                if name in measured
-                else []
-            )
-            groups = [
-                group for view in targets for each in view.groupings if each.name == name for group in each.groups
-            ]
-            for group in dict.fromkeys([*groups, *(column for _, row, column in counts if row == name)]):
-                cells = []
-                for view in targets:
-                    size, tally = (
-                        reader.table.get(view.key.within(name, group), "n"),
-                        counts.get((view.spec.name, name, group)),
-                    )
-                    value, hidden = (tally.value, tally.value is None) if tally else (size.estimate, size.hidden)
-                    cells.append(_with_share(value, reader.table.value(view.key, "n"), hidden=hidden))
-                rows.append([group or "", *cells])
-            blocks.append(Block(name, rows))
-        columns = [text("Characteristic"), *(Column(view.spec.name) for view in targets)]
-        tables.append(Table(f"characteristics-{len(tables)}", f"Characteristics of the cohort{part}", columns, blocks))
-    return tables
-
-
-def transitions(reader: Reader) -> Table:
-    rows = [
-        [source, destination or "", _count(each)]
-        for (_, source, destination), each in _tallies(reader, "transitions").items()
+def _tallies(view: View, table: str) -> list[Tally]:
+    return [
+        each for each in view.reader.results.tallies if each.table == table and each.place.cohort == view.place.cohort
     ]
-    return Table(
-        "transitions",
-        "Transitions seen over all follow-up",
-        [text("From"), text("To"), Column("Transitions")],
-        [Block(None, rows)],
+
+
+def _count(tally: Tally, total: float | None = None) -> Number:
+    return Number(tally.value, "count", total=total, hidden=tally.value is None)
+
+
+def populations(reader: Reader) -> list[View]:
+    """One cohort of each set that has the same subjects: that with the longest horizon."""
+
+    def subjects(view: View) -> tuple:
+        counted = tuple((each.row, each.value) for each in _tallies(view, "accounting"))
+        return view.origin, view.window.landmark, view.size, counted
+
+    sets: dict[tuple, list[View]] = {}
+    for view in reader.cohorts:
+        sets.setdefault(subjects(view), []).append(view)
+    return [max(own, key=lambda view: view.window.horizon) for own in sets.values()]
+
+
+def _population_label(view: View, every: Sequence[View]) -> str:
+    if len(every) == 1:
+        return "Cohort"
+    if len({(each.origin, each.window.landmark) for each in every}) < len(every):
+        return view.cohort_label
+    return f"{view.origin} at {view.landmark}" if len({each.origin for each in every}) > 1 else f"At {view.landmark}"
+
+
+def accounting(reader: Reader) -> Table:
+    """Only where somebody in the data is not in a cohort."""
+    views = populations(reader)
+    by_view = [{each.row: each for each in _tallies(view, "accounting")} for view in views]
+    kinds = firsts((each for own in by_view for each in own.values()), lambda each: each.row)
+    reasons = [
+        each.row
+        for each in kinds
+        if each.reason != "total" and any(own[each.row].value != 0 for own in by_view if each.row in own)
+    ]
+    rows: list[list[Cell]] = []
+    for view, own in zip(views, by_view, strict=True):
+        total = next((each for each in own.values() if each.reason == "total"), None)
+        absent = [_count(own[reason]) if reason in own else Number(0, "count") for reason in reasons]
+        rows.append(
+            [
+                _population_label(view, views),
+                _count(total) if total else "",
+                *absent,
+                reader.cell(view.place.of(None), "n"),
+            ]
+        )
+    columns = [
+        text(reader.nouns.capitalize()),
+        Column("In the data"),
+        *(Column(each, spanner="Left out") for each in reasons),
+        Column("Analysed"),
+    ]
+    return Table("accounting", "From the data to the cohort", columns, [Block(None, rows if reasons else [])])
+
+
+def _described(view: View) -> dict[tuple[str, str], Cell]:
+    """Cells by characteristic and row."""
+    reader, cells = view.reader, dict[tuple[str, str], Cell]()
+    quartiles: dict[str, dict[str | None, Tally]] = {}
+    for each in _tallies(view, "quartiles"):
+        quartiles.setdefault(each.row, {})[each.column] = each
+    for name, own in quartiles.items():
+        median, unit = own["median"], own["median"].unit
+        label = f"Median (quartiles), {unit}" if unit else "Median (quartiles)"
+        cells[name, label] = Number(
+            median.value, "number", own["lower"].value, own["upper"].value, hidden=median.value is None
+        )
+    of_predictions = {each.name for each in reader.study.subgroups if each.predicted}
+    for grouping in view.groupings:
+        if grouping.name in of_predictions:
+            continue
+        if len(grouping.groups) > LISTED_GROUPS:
+            cells[grouping.name, "Groups"] = Number(len(grouping.groups), "count")
+            continue
+        for group in grouping.groups:
+            size = reader.table.get(view.place.of(None).within(grouping.name, group), "n")
+            cells[grouping.name, group] = Number(
+                size.estimate, "count", total=view.size, hidden=size.hidden, source=size
+            )
+    for each in _tallies(view, "characteristics"):
+        cells[each.row, each.column or ""] = _count(each, view.size)
+    return cells
+
+
+def characteristics(reader: Reader) -> Table:
+    every = populations(reader)
+    views = every if len(every) <= COHORTS_ACROSS + 1 else [every[0], every[len(every) // 2], every[-1]]
+    described = [_described(view) for view in views]
+    levels: dict[str, list[str]] = {each.name: [] for each in reader.study.subgroups}
+    for name, level in dict.fromkeys(key for own in described for key in own):
+        levels.setdefault(name, []).append(level)
+    rows: list[list[Cell]] = []
+    for name, own_levels in levels.items():
+        for index, level in enumerate(own_levels):
+            rows.append(["" if index else name, level, *(own.get((name, level), "") for own in described)])
+    columns = [text("Characteristic"), text("")]
+    for view in views:
+        size = "" if view.size is None else f" (n\u00a0=\u00a0{fmt.count(view.size)})"
+        columns.append(Column(_population_label(view, every) + size))
+    notes = (
+        [f"{len(views)} of the {len(every)} cohorts are shown; results.json has them all."]
+        if len(views) < len(every)
+        else []
     )
+    if reader.study.data.weights:
+        notes.append("Counts and their shares are of the sample, without weights.")
+    if reader.results.imputations > 1:
+        notes.append("Counts are means over the imputations.")
+    return Table("characteristics", "Characteristics of the cohort", columns, [Block(None, rows)], notes)
 
 
 def follow_up(reader: Reader) -> Table:
-    weighted, rows = reader.has("weight_max"), []
-    for view in reader.targets:
-        whole, size, censored = (
-            Key(view.spec.name),
-            reader.table.value(view.key, "n"),
-            reader.table.get(view.key, "censored"),
-        )
-        row = [view.spec.name, _with_share(censored.estimate, size, hidden=censored.hidden)]
-        row += [
-            reader.share(whole, "lost_by_half"),
-            reader.share(whole, "lost_by_horizon"),
-            reader.count(view.key, "at_risk"),
-        ]
-        rows.append(
-            row
-            + [
-                reader.cell(whole, each, fmt.decimal)
-                for each in ("weight_median", "weight_p99", "weight_max")
-                if weighted
-            ]
-        )
-    columns = [text("Target"), Column("State unknown at the horizon")]
-    columns += [
-        Column("Half the horizon", spanner="Lost, %, by"),
-        Column("The horizon", spanner="Lost, %, by"),
-        Column("At risk at the horizon"),
-    ]
-    columns += [
-        Column(label, spanner="Censoring weights") for label in ("Median", "99th centile", "Largest") if weighted
-    ]
+    rows: list[list[Cell]] = []
+    for view in reader.cohorts:
+        run, cohort = view.place.of(None), view.place.cohort
+        censored = reader.table.get(run, "censored")
+        row: list[Cell] = [view.cohort_label, reader.cell(run, "n")]
+        row += [reader.cell(cohort, "patients"), reader.cell(cohort, "clusters"), reader.cell(run, "effective_n")]
+        row.append(Number(censored.estimate, "count", total=view.size, hidden=censored.hidden, source=censored))
+        row += [reader.cell(cohort, "lost_by_half"), reader.cell(run, "at_risk")]
+        for statistic in ("median_follow_up", "prediction_age_p50"):
+            time = reader.table.value(cohort, statistic)
+            row.append(reader.cell(cohort, statistic) if time is None else view.span(time))
+        rows.append(row)
+    labels = [reader.nouns.capitalize(), "Patients", "Clusters", "Effective size", "Censored", "Lost by halfway, %"]
+    labels += ["At risk at the horizon", "Median follow-up", "Median age of predictions"]
     note = (
-        "Lost: the reverse Kaplan-Meier estimate, which is the share who would have been lost had no event ended their"
-        " follow-up first."
+        "Censored: follow-up ended before the horizon, with the outcome unknown. Lost by halfway and median follow-up are"
+        " by reverse Kaplan-Meier."
     )
-    if weighted:
-        note += " Weights: how many subjects each one with a known state stands for."
-    return Table("follow-up", "Completeness of follow-up", columns, [Block(None, rows)], [note])
+    return Table("follow-up", "Size and follow-up", [text("Target"), *map(Column, labels)], [Block(None, rows)], [note])
 
 
-def spread(reader: Reader) -> Table:
-    def row(view: View, key: Key) -> list[str]:
-        centiles = [reader.cell(key, each, lambda value: fmt.points(value, signed=False)) for each in PERCENTILES]
-        means = [reader.share(key, "predicted"), reader.share(key, "predicted_trimmed")]
-        return [view.outcome(key.destination or ""), *centiles, *means, reader.count(key, "certain")]
+def transitions(reader: Reader) -> Table:
+    rows: list[list[Cell]] = [
+        [each.row, each.column or "", _count(each)] for each in reader.results.tallies if each.table == "transitions"
+    ]
+    columns = [text("From"), text("To"), Column("Transitions")]
+    return Table("transitions", "Transitions seen over all follow-up", columns, [Block(None, rows)])
 
-    columns = [text("Outcome"), *(Column(label, spanner="Centile, %") for label in PERCENTILES.values())]
-    columns += [Column("All", spanner="Mean, %"), Column("Trimmed", spanner="Mean, %"), Column("Exactly 0 or 1")]
-    note = "Trimmed: without the 2% of predictions that lie farthest from the median."
-    return Table("spread", "Distribution of the predictions", columns, reader.by_outcome(row), [note])
+
+def spread(reader: Reader, views: Sequence[View]) -> Table:
+    """The predictions' centiles, and what the observed probability would be by two wrong methods."""
+    centiles = {"5th": "predicted_p05", "50th": "predicted_p50", "95th": "predicted_p95"}
+    others = {
+        "predicted": Column("Mean", spanner="Predictions, %"),
+        "predicted_trimmed": Column("Trimmed", spanner="Predictions, %"),
+        "observed": Column("As reported", spanner="Observed, %"),
+        "observed_naive": Column("Events over all", spanner="Observed, %"),
+        "observed_km": Column("1 − KM", spanner="Observed, %"),
+    }
+    columns = [stub(reader, views), *(Column(label, spanner="Predictions, %") for label in centiles), *others.values()]
+    blocks = reader.blocks(
+        views, lambda view: [reader.cell(view.place, each) for each in (*centiles.values(), *others)]
+    )
+    note = (
+        "5th, 50th and 95th are centiles. Trimmed: the mean without the 2% farthest from the median. 1 − KM, one minus"
+        " Kaplan-Meier, is given where a competing event was seen."
+    )
+    return Table("spread", "The spread of the predictions, and two mistaken estimates", columns, blocks, [note])
+
+
+def inputs(reader: Reader) -> Table:
+    rows = [[each.name, each.sha256] for each in reader.results.provenance.inputs]
+    return Table("inputs", "Input files", [text("File"), Column("SHA-256", "code")], [Block(None, rows)])
+
+
+def readings(reader: Reader) -> Table:
+    """Columns that were read alike share a row."""
+    by_column: dict[tuple[str, str | None], list[str]] = {}
+    for each in reader.results.provenance.readings:
+        by_column.setdefault((each.file, each.column), []).append(each.text)
+    files: dict[str, dict[str, list[str]]] = {}
+    for (file, column), texts in by_column.items():
+        files.setdefault(file, {}).setdefault(" ".join(texts), []).append(column or "The file")
+    blocks = [Block(file, [[", ".join(names), how] for how, names in own.items()]) for file, own in files.items()]
+    return Table("readings", "How each file and column was read", [text("Column"), text("Read as")], blocks)

@@ -1,0 +1,74 @@
+"""Lays a figure's panels out in rows, and saves the picture."""
+
+import io
+from typing import Any
+
+import matplotlib.figure
+from matplotlib.artist import Artist
+from matplotlib.text import Text
+
+from calreport.report.elements import Figure
+from calreport.report.figures.style import LINE, Style, height_of
+from calreport.report.typesetting import right_to_left
+
+#: In inches: what ticks, their labels and padding take from a panel, and the sample line of a legend's entry.
+TICK_ROOM, LEGEND_HANDLE = 0.3, 0.6
+
+
+def draw(figure: Figure, style: Style) -> matplotlib.figure.Figure:
+    """Call it, and `save`, within `style.active()`."""
+    panels, across = figure.panels, min(figure.across, len(figure.panels))
+    width = figure.width / across
+    rows = [panels[first : first + across] for first in range(0, len(panels), across)]
+    picture = matplotlib.figure.Figure(layout="constrained")
+    heights = [max(panel.height(style, width) for panel in row) for row in rows]
+    grid = picture.add_gridspec(len(rows), across, height_ratios=heights)
+    # Panels that have the same axis share its label.
+    shared_x = len(panels) > 1 and len({panel.x_label for panel in panels}) == 1
+    shared_y = len({panel.y_label for panel in panels}) == 1
+    entries: dict[str, Artist] = {}
+    total = sum(heights) + (LINE + 0.05 if shared_x else 0.0)
+    for down, row in enumerate(rows):
+        labels = []
+        for right, panel in enumerate(row):
+            axes = picture.add_subplot(grid[down, right])
+            entries |= panel.draw(axes, style, width)
+            axes.set_title(style.wrap(panel.title, panel.title_width(style, width)))
+            if not shared_x:
+                axes.set_xlabel(style.wrap(panel.x_label, panel.title_width(style, width) + 0.25))
+            if right == 0 or not shared_y:
+                axes.set_ylabel(style.wrap(panel.y_label, heights[down] + 0.2))
+            labels.append(height_of(axes.get_title("left")) + height_of(axes.get_xlabel()))
+        total += max(labels) + TICK_ROOM
+    if shared_x:
+        picture.supxlabel(style.wrap(panels[0].x_label, figure.width))
+    if entries:
+        total += _add_legend(picture, entries, style, figure.width)
+    picture.set_size_inches(figure.width, figure.height or total)
+    # Laid out once, and not again for each format.
+    picture.draw_without_rendering()
+    picture.set_layout_engine("none")
+    return picture
+
+
+def _add_legend(picture: matplotlib.figure.Figure, entries: dict[str, Artist], style: Style, width: float) -> float:
+    """Returns its height."""
+    labels = [style.wrap(label, width - LEGEND_HANDLE - 0.1) for label in entries]
+    across = max(1, int(width / (LEGEND_HANDLE + max(map(style.measure, labels)))))
+    picture.legend(list(entries.values()), labels, loc="outside upper center", ncols=min(across, len(labels)))
+    return -(-len(labels) // across) * (max(map(height_of, labels)) + 0.06)
+
+
+def characters(picture: matplotlib.figure.Figure) -> set[str]:
+    return {each for text in picture.findobj(Text) for each in text.get_text()}
+
+
+def save(picture: matplotlib.figure.Figure, file_format: str) -> bytes:
+    metadata: dict[str, Any] = dict.fromkeys(
+        ["Date", "Creator", "Format", "Type"] if file_format == "svg" else ["Software"]
+    )
+    # Programs that show SVG disagree on right-to-left text, so it is saved as the shapes that matplotlib lays out.
+    lettering = "path" if right_to_left(characters(picture)) else "none"
+    with matplotlib.rc_context({"svg.fonttype": lettering}):
+        picture.savefig(packed := io.BytesIO(), format=file_format, dpi=300, metadata=metadata)
+    return packed.getvalue()

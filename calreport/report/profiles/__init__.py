@@ -1,0 +1,1 @@
+"""What each profile holds, and in which order."""

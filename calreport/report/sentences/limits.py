@@ -1,0 +1,196 @@
+"""What limits this study's results: its findings, its follow-up and its design."""
+
+from calreport import formatting as fmt
+from calreport.report.sentences.phrases import Scale, named_model, quoted, shortened, the_margin
+from calreport.report.view import Reader, View, firsts, group_name
+from calreport.results import Finding
+
+NO_FOLLOW_UP = "horizon-beyond-follow-up"
+CENSORING = "informative-censoring"
+#: Findings that the conclusions, and the sections on their questions, already put into words.
+RESTATED = {"miscalibration", "subgroup-miscalibration", "calibration-slope", "drift"}
+#: The predictions themselves were wrongly made or exported, which comes before any advice on the model.
+WRONG_PREDICTIONS = {"inverted-predictions", "incoherent-predictions", "competing-as-censoring"}
+#: Page one gives the share whose outcome is unknown in their place.
+ABOUT_FOLLOW_UP = {"heavy-censoring", "early-censoring"}
+#: An unknown outcome is worth page one's words from this share.
+NOTABLE_SHARE = 0.05
+#: The accounting's reasons for which somebody had no prediction.
+NO_PREDICTION = {"no-prediction"}
+DEPENDS_ON = {"predictions": "predicted risk", "state": "current state", "entry": "date of entry"}
+
+
+def _is_allowed_for(reader: Reader, finding: Finding) -> bool:
+    adjusted = {info.place for info in reader.results.targets if info.adjusted}
+    return finding.code == CENSORING and finding.place.cohort in adjusted
+
+
+def caveats(reader: Reader) -> list[Finding]:
+    """The findings that no conclusion states, the most serious first."""
+    return [each for each in reader.results.findings if each.code not in RESTATED and not _is_allowed_for(reader, each)]
+
+
+def undermining(reader: Reader) -> list[Finding]:
+    """One of each serious kind."""
+    return firsts((each for each in caveats(reader) if each.severity == "serious"), lambda each: each.code)
+
+
+def where(reader: Reader, finding: Finding) -> str:
+    """A finding's place, as far as the study has several."""
+    parts = [finding.destination or ""]
+    cohort = next((view for view in reader.cohorts if view.place.cohort == finding.place.cohort), None)
+    if reader.several_cohorts:
+        parts.append(cohort.cohort_label if cohort else finding.target or "")
+    if finding.model and reader.several_models:
+        parts.append(named_model(finding.model))
+    if finding.group:
+        parts.append(f"in {quoted(group_name(finding.grouping, finding.group))}")
+    elif finding.grouping:
+        parts.append(f"by {quoted(finding.grouping)}")
+    return ", ".join(filter(None, parts))
+
+
+def line(reader: Reader, finding: Finding) -> str:
+    place = where(reader, finding)
+    starts_with_label = finding.destination or (reader.several_cohorts and finding.target)
+    return fmt.placed(place if starts_with_label else fmt.capital(place), finding.detail)
+
+
+def warning(reader: Reader, finding: Finding) -> str:
+    """A serious finding, for the headline."""
+    if finding.code == NO_FOLLOW_UP:
+        unfollowed = [
+            each.place.cohort for each in reader.results.findings if each.code == NO_FOLLOW_UP and not each.group
+        ]
+        names = [quoted(view.cohort_label) for view in reader.cohorts if view.place.cohort in unfollowed]
+        if reader.several_cohorts and names:
+            return f"Follow-up is too short to check {shortened(names, 2)}."
+        return f"Follow-up is too short: {finding.detail}."
+    if finding.code == "apparent-validation":
+        return f"The model was developed on these same {reader.nouns}, so it looks better here than it will elsewhere."
+    place = where(reader, finding)
+    return f"{finding.title}{f' ({place})' if place else ''}."
+
+
+def _depends_on(view: View) -> str:
+    return fmt.listing([DEPENDS_ON[each] for each in view.info.censoring_depends_on])
+
+
+def adjustment_in_brief(view: View) -> str:
+    if not (reason := _depends_on(view)):
+        return f"The results allow for follow-up that may differ between kinds of {view.reader.noun}."
+    return f"How long {view.reader.nouns} were followed depended on their {reason}, and the results allow for that."
+
+
+def without_adjustment(view: View) -> str:
+    adjusted, plain = view.value("observed"), view.value("observed_unadjusted")
+    if adjusted is None or plain is None:
+        return ""
+    scale = Scale.to_tell_apart(adjusted, plain)
+    return (
+        f"Without allowing for follow-up, the outcome would seem to be {scale.of(plain)}, not {scale.count(adjusted)}."
+    )
+
+
+def adjustment(view: View) -> str:
+    """Why the main estimate is the adjusted one, with the plain one beside it."""
+    return fmt.sentences(adjustment_in_brief(view), without_adjustment(view))
+
+
+def without_prediction(view: View) -> str:
+    tallies = [each for each in view.reader.results.tallies if each.place.cohort == view.place.cohort]
+    if not (count := sum(each.value or 0.0 for each in tallies if each.reason in NO_PREDICTION)):
+        return ""
+    return f"Left out for lack of a prediction: {fmt.plural(count, view.reader.noun)}."
+
+
+def more_subjects(view: View) -> str:
+    needed, nouns = view.value("subjects_needed"), view.reader.nouns
+    if needed is None or (view.size is not None and needed <= view.size):
+        return f"validate it in more {nouns}. Until then it is neither confirmed nor refuted."
+    return f"validate it in a larger study. About {fmt.count(rounded_up(needed))} {nouns} would probably settle it."
+
+
+def rounded_up(size: float) -> float:
+    """To two digits, and never down, so that it does not look like fewer than are needed."""
+    step = 10 ** max(0, len(str(int(size))) - 2)
+    return -(-size // step) * step
+
+
+def unknown_outcomes(view: View) -> str:
+    reader, censored = view.reader, view.reader.table.value(view.place.of(None), "censored")
+    if not censored or not view.size or censored / view.size < NOTABLE_SHARE:
+        return ""
+    settings = reader.settings
+    matched = view.info.adjusted or settings.censoring_strata or settings.censoring_covariates
+    return (
+        f"Follow-up ended too soon to know the outcome for {Scale(100).of(censored / view.size)}, who are assumed to"
+        f" have fared like {f'similar {reader.nouns}' if matched else 'the rest'}."
+    )
+
+
+def rarely_followed(view: View) -> str:
+    reader, cohort = view.reader, view.place.cohort
+    if not (count := reader.table.value(cohort, "rarely_followed")):
+        return ""
+    risk = view.value("rarely_followed_predicted")
+    if risk is None:
+        risk = reader.table.value(view.place.by(None), "rarely_followed_predicted")
+    who = "" if risk is None else f", with a mean prediction of {fmt.count(100 * risk)}%,"
+    return (
+        f"{fmt.plural(count, reader.noun)}{who} had almost no chance of being followed that long, so their part rests on"
+        " a statistical model."
+    )
+
+
+def prediction_age(view: View) -> str:
+    reader, cohort = view.reader, view.place.cohort
+    median, oldest = (reader.table.value(cohort, f"prediction_age_{each}") for each in ("p50", "p90"))
+    if median is None or oldest is None:
+        return ""
+    return (
+        f"Predictions were typically {view.span(median)} old at the prediction time, and one in ten was over"
+        f" {view.span(oldest)} old."
+    )
+
+
+def imputation(view: View) -> str:
+    imputations, share = view.reader.results.imputations, view.get("gap").missing_information
+    if imputations == 1:
+        return ""
+    due = "" if share is None else f", which accounts for {fmt.count(100 * share)}% of the gap’s variance"
+    return f"Missing values were imputed {imputations:,} times{due}."
+
+
+def wide_margin(view: View) -> str:
+    if not view.conclusion.wide_margin:
+        return ""
+    return f"The {the_margin(view)} is wide beside the risk itself, so being within it says little."
+
+
+def too_small(view: View) -> str:
+    if not view.conclusion.too_small:
+        return ""
+    return f"The study is too small to show that predictions of {quoted(view.destination)} are right."
+
+
+def other_warnings(reader: Reader) -> list[str]:
+    """The titles of warnings about the whole study, or about what page one shows."""
+    shown = [reader.primary.place, reader.focus.place]
+
+    def bears(finding: Finding) -> bool:
+        own = finding.place._replace(grouping=None)
+        return any(all(mine in (None, theirs) for mine, theirs in zip(own, place, strict=True)) for place in shown)
+
+    relevant = [
+        each
+        for each in caveats(reader)
+        if each.severity == "warning" and each.code not in ABOUT_FOLLOW_UP and bears(each)
+    ]
+    return [f"{each.title}." for each in firsts(relevant, lambda each: each.code)]
+
+
+def not_shown(view: View) -> str:
+    why = ["why groups differ"] if view.reader.focus.group_gravities else []
+    unknown = fmt.listing([*why, "that any one prediction is right", "that using the model helps"], "or")
+    return f"These results describe this cohort, and do not show {unknown}."

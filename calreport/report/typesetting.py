@@ -1,0 +1,218 @@
+"""Turns numbers into text, and a table into rows of text with aligned decimals and fixed widths."""
+
+import itertools
+import re
+import unicodedata
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+from calreport import formatting as fmt
+from calreport.report.elements import Cell, Column, Judged, Number, See, Table
+
+HIDDEN = "hidden"
+FIGURE_SPACE = "\u2007"
+#: About as wide as the brackets, points and "to" of an interval.
+NO_INTERVAL = FIGURE_SPACE * 5
+#: In ems of a table's text: the page, the room around a cell, and the longest word that is never broken.
+PAGE_EMS, CELL_PADDING, LONG_WORD = 52.8, 1.1, 9.0
+#: Rows that are kept on one page: a whole table, and those under one heading.
+SHORT_TABLE, SHORT_BLOCK = 8, 6
+_CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ufffe\uffff]")
+
+
+def printable(text: str) -> str:
+    """Control characters cannot be stored in Word or SVG files, so each is shown as a replacement mark."""
+    return _CONTROL.sub("\ufffd", text)
+
+
+def right_to_left(characters: set[str]) -> list[str]:
+    return sorted(each for each in characters if unicodedata.bidirectional(each) in ("R", "AL"))
+
+
+def _written(number: Number, value: float | None) -> str:
+    if value is None:
+        return fmt.ABSENT
+    match number.format:
+        case "count":
+            return fmt.count(value)
+        case "probability" | "points":
+            return fmt.points(value, signed=number.format == "points", places=number.places or 1)
+        case "ratio" | "coefficient":
+            return fmt.decimal(value, number.places or 2)
+        case "score":
+            return fmt.decimal(value, number.places or 3)
+        case "p-value":
+            return fmt.p_value(value)
+        case "number" | "time":
+            return fmt.significant(value)
+
+
+def value_text(number: Number) -> str:
+    return HIDDEN if number.hidden else _written(number, number.value)
+
+
+def bracket_text(number: Number) -> str:
+    """What follows the value in brackets: its interval, or a count's share."""
+    if number.value is not None and number.total:
+        return fmt.percent(number.value / number.total)
+    if number.lower is None or number.upper is None:
+        return ""
+    if number.format == "points":
+        return " to ".join(fmt.limit(each, number.places or 1, number.margin) for each in (number.lower, number.upper))
+    return f"{_written(number, number.lower)} to {_written(number, number.upper)}"
+
+
+def number_text(number: Number) -> str:
+    bracket = bracket_text(number)
+    return f"{value_text(number)} ({bracket})" if bracket else value_text(number)
+
+
+@dataclass(frozen=True)
+class Span:
+    """A stretch of a paragraph or a cell. `kind` names the macro that sets it."""
+
+    text: str
+    kind: str = "plain"
+    anchor: str = ""
+
+
+@dataclass(frozen=True)
+class SetCell:
+    text: str
+    style: str
+    links: Sequence[Span] = ()
+
+
+@dataclass(frozen=True)
+class SetBlock:
+    headings: list[str]
+    rows: list[Sequence[SetCell]]
+    style: str
+
+
+@dataclass(frozen=True)
+class SetTable:
+    columns: list[Column]
+    #: Each column's share of the page's width, in per cent.
+    shares: list[float]
+    #: No row, or one row of spanners with their widths in columns.
+    spanner_rows: list[list[tuple[SetCell, int]]]
+    blocks: list[SetBlock]
+    notes: list[str]
+    style: str
+
+
+def _plain(cell: Cell) -> str:
+    if isinstance(cell, Number):
+        return number_text(cell)
+    if isinstance(cell, See):
+        return ""
+    return cell.text if isinstance(cell, Judged) else cell
+
+
+def _set_column(column: Column, cells: list[Cell], links: Callable[[See], list[Span]]) -> list[SetCell]:
+    """Brackets are padded to one width, so that the decimals before them line up when set flush right."""
+    brackets = [bracket_text(cell) if isinstance(cell, Number) else "" for cell in cells]
+    digits = [sum(each not in " .,to" for each in bracket) for bracket in brackets]
+    widest = max(digits, default=0)
+    column_cells = []
+    for cell, bracket, width in zip(cells, brackets, digits, strict=True):
+        if isinstance(cell, Number) and column.kind == "limits":
+            column_cells.append(SetCell(bracket or value_text(cell), "number"))
+        elif isinstance(cell, Number):
+            padding = FIGURE_SPACE * (widest - width)
+            if widest and not bracket:
+                padding += NO_INTERVAL
+            column_cells.append(SetCell(number_text(cell) + padding, column.kind))
+        elif isinstance(cell, See):
+            column_cells.append(SetCell("", column.kind, links(cell)))
+        elif isinstance(cell, Judged):
+            column_cells.append(SetCell(cell.text, f"{column.kind} {cell.tone}"))
+        else:
+            column_cells.append(SetCell(cell, column.kind))
+    return column_cells
+
+
+def _shares(columns: list[Column], cells: list[list[SetCell]], ems: Callable[[str], float]) -> list[float]:
+    """Every column gets its longest unbreakable piece, and those that wrap share what is left.
+
+    Widths that are fixed beforehand serve Word too, and spare the PDF a quarter of its time.
+    """
+    least, most = [], []
+    for column, own in zip(columns, cells, strict=True):
+        texts = {cell.text + "".join(link.text for link in cell.links) for cell in own}
+        longest_word = max(ems(word) for text in (column.label, *texts) for word in text.split(" "))
+        longest_cell = max(map(ems, texts))
+        narrowest = min(1.05 * longest_word, LONG_WORD)
+        if column.kind in ("number", "limits", "word") and longest_cell < 1.5 * LONG_WORD:
+            narrowest = max(narrowest, 1.03 * longest_cell)
+        least.append(CELL_PADDING + narrowest)
+        most.append(max(least[-1], CELL_PADDING + max(min(1.05 * ems(column.label), LONG_WORD), longest_cell)))
+    wanted = [high - low for low, high in zip(least, most, strict=True)]
+    # Short wishes are met first, so that one column of long text does not make every label wrap.
+    spare, widths = PAGE_EMS - sum(least), list(least)
+    for served, index in enumerate(sorted(range(len(least)), key=lambda index: wanted[index])):
+        given = min(wanted[index], max(0.0, spare) / (len(least) - served))
+        widths[index] += given
+        spare -= given
+    widths = [width + max(0.0, spare) / len(widths) for width in widths]
+    return [round(100 * width / sum(widths), 2) for width in widths]
+
+
+def _spanner_rows(columns: list[Column]) -> list[list[tuple[SetCell, int]]]:
+    if not any(column.spanner for column in columns):
+        return []
+    runs = itertools.groupby(column.spanner for column in columns)
+    return [[(SetCell(label or "", "spanner" if label else "blank"), len(list(run))) for label, run in runs]]
+
+
+def _in_use(table: Table) -> list[int]:
+    """A column that is blank throughout holds a statistic that this study does not have."""
+    rows = table.rows
+    return [
+        index
+        for index, column in enumerate(table.columns)
+        if column.kind == "sign" or any(row[index] != "" for row in rows)
+    ]
+
+
+def _reasons(table: Table) -> list[str]:
+    """Why values are absent, or what qualifies them."""
+    noted = [row for row in table.estimates if row.note and not row.hidden]
+    absent = list(dict.fromkeys(row.note or "" for row in noted if row.estimate is None))
+    reasons = [f"A dash: {', or '.join(absent)}."] if absent else []
+    qualified = dict.fromkeys(row.note for row in noted if row.estimate is not None)
+    return reasons + [f"In some rows, {note}." for note in qualified]
+
+
+def set_table(table: Table, ems: Callable[[str], float], links: Callable[[See], list[Span]]) -> SetTable:
+    """`ems` measures text, and `links` resolves cross-references."""
+    used, rows = _in_use(table), table.rows
+    columns = [table.columns[index] for index in used]
+    by_column = [_set_column(table.columns[index], [row[index] for row in rows], links) for index in used]
+    set_rows = zip(*by_column, strict=True)
+    blocks = [
+        SetBlock(
+            [block.heading] if block.heading else [],
+            list(itertools.islice(set_rows, len(block.rows))),
+            "short" if len(block.rows) <= SHORT_BLOCK else "long",
+        )
+        for block in table.blocks
+        if block.rows
+    ]
+    note = " ".join(filter(None, [*table.notes, *_reasons(table)]))
+    style = "short" if len(rows) <= SHORT_TABLE else "long"
+    shares = _shares(columns, by_column, ems)
+    return SetTable(columns, shares, _spanner_rows(columns), blocks, [note] if note else [], style)
+
+
+def flat(table: Table) -> Iterator[list[str]]:
+    """For CSV: one header row, and each block's heading in a column of its own."""
+    used, headed = _in_use(table), any(block.heading for block in table.blocks)
+    header = [": ".join(filter(None, [table.columns[index].spanner, table.columns[index].label])) for index in used]
+    header = [label.replace("\u00a0", " ") for label in header]
+    yield ["Section", *header] if headed else header
+    for block in table.blocks:
+        for row in block.rows:
+            cells = [_plain(row[index]) for index in used]
+            yield [block.heading or "", *cells] if headed else cells
