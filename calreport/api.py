@@ -51,8 +51,7 @@ def load_study(path: StrPath) -> StudyFile:
     return StudyFile(study_file.parse_study(content, str(path)), Path(path).parent, Path(path), content)
 
 
-def build_study(definition: Mapping[str, Any], folder: Detail = Literal["standard", "full"]
-StrPath = ".") -> StudyFile:
+def build_study(definition: Mapping[str, Any], folder: StrPath = ".") -> StudyFile:
     """Make a study from a dictionary with the study file's keys. Raises InputError."""
     return StudyFile(study_file.build_study(definition), Path(folder))
 

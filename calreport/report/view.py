@@ -217,6 +217,12 @@ class View:
     def get(self, statistic: str) -> Estimate:
         return self.reader.table.get(self.place, statistic)
 
+    @property
+    def judged_gap(self) -> Estimate:
+        """The gap that the conclusion rests on: that corrected for optimism, where there is one."""
+        corrected = self.get("gap_corrected")
+        return self.get("gap") if corrected.estimate is None else corrected
+
     def value(self, statistic: str) -> float | None:
         return self.reader.table.value(self.place, statistic)
 

@@ -28,20 +28,22 @@ PARAGRAPH_STYLES = {
     "h1": "Title",
     "h2": "Heading 1",
     "h3": "Heading 2",
-    "h4": "Heading 3",
     "caption": "Caption",
     "figcaption": "Caption",
     "p": "Normal",
     "li": "Normal",
 }
 BLOCKS = {*PARAGRAPH_STYLES, "div", "section", "header", "nav", "main", "ul", "ol", "table", "figure", "img"}
+#: The headline's background, and the colour of a judgement, by tone.
+WASHES = {"bad": "FCEFEE", "good": "EDF6F0", "open": "FDF6E4"}
+INKS = {"bad": "B3261E", "good": "1D6F42", "open": "6B4F00"}
 #: Per style: points, bold, in the accent colour, space before and after.
 STYLES = {
     "Normal": (10, False, False, 0, 6),
     "Title": (18, True, True, 0, 8),
     "Heading 1": (14, True, True, 16, 6),
-    "Heading 2": (11.5, True, True, 12, 4),
-    "Heading 3": (10, True, False, 8, 3),
+    "Heading 2": (10, True, False, 8, 2),
+    "Headline": (12.5, True, False, 4, 4),
     "Caption": (10, True, False, 10, 4),
     "Table Text": (9, False, False, 1, 1),
     "Table Number": (9, False, False, 1, 1),
@@ -113,7 +115,14 @@ class _Writer:
         if element.tag == "table":
             self._table(element)
         elif element.tag == "img":
-            self._image(element)
+            self._image(element, self.document.add_paragraph())
+        elif "pictures" in classes or "picture" in classes:
+            paragraph = self.document.add_paragraph()
+            paragraph.alignment, paragraph.paragraph_format.keep_with_next = WD_ALIGN_PARAGRAPH.CENTER, True
+            for image in element.iterchildren("img"):
+                self._image(image, paragraph, is_figure=True)
+        elif "headline" in classes:
+            self._headline(element, next(WASHES[each] for each in classes if each in WASHES))
         elif element.tag in ("ul", "ol"):
             for number, item in enumerate(element, start=1):
                 listed = "Contents" if "contents" in classes else "List Bullet" if element.tag == "ul" else None
@@ -128,13 +137,19 @@ class _Writer:
             before = len(self.document.element.body)
             for child in element.iterchildren("*"):
                 self.block(child, style)
-            if element.tag == "nav":
+            if (element.tag == "nav" or {"body", "annex"} & set(classes)) and len(self.document.element.body) > before:
                 Paragraph(
                     self.document.element.body[before - 1], self.document
                 ).paragraph_format.page_break_before = True
         elif element.text_content().strip():
             own = "Note" if "note" in classes else PARAGRAPH_STYLES.get(element.tag, "Normal")
             self._fill(self.document.add_paragraph(style=style or own), element)
+
+    def _headline(self, element: Any, wash: str) -> None:
+        for child in element:
+            paragraph = self.document.add_paragraph(style="Headline" if child.tag == "h2" else "Normal")
+            paragraph._p.get_or_add_pPr().append(_element("shd", val="clear", color="auto", fill=wash))
+            self._fill(paragraph, child)
 
     def _bookmark(self, anchor: str) -> str:
         return f"_Ref{self.bookmarks.setdefault(anchor, len(self.bookmarks) + 1)}"
@@ -176,20 +191,17 @@ class _Writer:
             add(f" ({address})")
         return runs
 
-    def _image(self, element: Any) -> None:
-        source, paragraph = element.get("src"), self.document.add_paragraph()
+    def _image(self, element: Any, paragraph: Paragraph, *, is_figure: bool = False) -> None:
+        source, run = element.get("src"), paragraph.add_run()
         if source.startswith("data:image/png;base64,"):
-            shape = paragraph.add_run().add_picture(
-                io.BytesIO(base64.b64decode(source.partition(",")[2])), height=Mm(12)
-            )
-        elif element.getparent().get("class") == "picture":
-            shape = paragraph.add_run().add_picture(io.BytesIO(self.picture(source)), width=Inches(WIDTH))
+            shape = run.add_picture(io.BytesIO(base64.b64decode(source.partition(",")[2])), height=Mm(12))
+        elif is_figure:
+            shape = run.add_picture(io.BytesIO(self.picture(source)))  # At the size that it was drawn for.
         else:
-            paragraph.add_run(element.get("alt", ""))
+            run.text = element.get("alt", "")
             return
         shape._inline.docPr.set("descr", element.get("alt", ""))
         shape._inline.attrib.update(dict.fromkeys(["distT", "distB", "distL", "distR"], "0"))
-        paragraph.paragraph_format.keep_with_next = True
 
     def _table(self, element: Any) -> None:
         for caption in element.iterchildren("caption"):
@@ -216,7 +228,7 @@ class _Writer:
                 line := _element("tr", _element("trPr", _element("cantSplit"), *[_element("tblHeader")] * header))
             )
             for cell in row:
-                span, kind = int(cell.get("colspan", 1)), cell.get("class")
+                span, (kind, *tone) = int(cell.get("colspan", 1)), cell.get("class", "label").split()
                 properties = _element(
                     "tcPr",
                     _element("tcW", w=round(1440 * sum(widths[index : index + span])), type="dxa"),
@@ -226,7 +238,7 @@ class _Writer:
                     properties.append(_element("tcBorders", _rule("bottom", 4)))
                 properties.extend([_element("vAlign", val="bottom")] * header)
                 line.append(_element("tc", properties, text := _element("p")))
-                text.style = styles["Table Number" if kind in ("number", "interval", "vector") else "Table Text"]
+                text.style = styles["Table Number" if kind in ("number", "limits") else "Table Text"]
                 paragraph = Paragraph(text, table)
                 heading = header or cell.get("scope") == "rowgroup"
                 if heading:
@@ -237,7 +249,9 @@ class _Writer:
                     paragraph.alignment = WD_ALIGN_PARAGRAPH.CENTER
                 if kind == "sign":
                     paragraph.paragraph_format.space_before = Pt(20)
-                self._fill(paragraph, cell, bold=header)
+                self._fill(paragraph, cell, bold=heading or tone in (["good"], ["bad"]))
+                for run in paragraph.runs if tone else ():
+                    run.font.color.rgb = RGBColor.from_string(INKS[tone[0]])
                 index += span
         if element.getparent().getnext() is None or "note" not in element.getparent().getnext().get("class", ""):
             self.document.add_paragraph(style="Table Text")

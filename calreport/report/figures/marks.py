@@ -12,7 +12,7 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator
 from numpy.typing import ArrayLike, NDArray
 
 from calreport import formatting as fmt
-from calreport.report.figures.style import ALARM, GREY, Style
+from calreport.report.figures.style import FLAG, GREY, Style
 from calreport.results import Estimate
 
 Floats = NDArray[np.float64]
@@ -41,11 +41,11 @@ class Gaps:
         return cls(label, np.array(positions, dtype=float), estimate, lower, upper, np.array(flagged, dtype=bool))
 
 
-def bars(axes: Axes, positions: Floats, lower: Floats, upper: Floats, *, lying: bool = False, **look: Any) -> None:
+def bars(axes: Axes, positions: Floats, lower: Floats, upper: Floats, *, colour: str, lying: bool = False) -> None:
     """Intervals, as one broken line."""
     at = np.repeat(positions, 3)
     ends = np.column_stack([lower, upper, np.full(len(positions), np.nan)]).ravel()
-    axes.plot(*((ends, at) if lying else (at, ends)), **({"linewidth": 0.9} | look))
+    axes.plot(*((ends, at) if lying else (at, ends)), color=colour, linewidth=0.8)
 
 
 def draw_gaps(
@@ -56,12 +56,11 @@ def draw_gaps(
     for index, gaps in enumerate(sets):
         at = gaps.positions + spacing * (index - (len(sets) - 1) / 2)
         points = np.array([gaps.estimate, at] if lying else [at, gaps.estimate])
-        look = style.marker(index) | {"linestyle": "solid" if joined else "none", "linewidth": 0.6}
-        bars(axes, at, gaps.lower, gaps.upper, lying=lying, color=look["color"])
+        look = style.marker(index, joined=joined)
+        bars(axes, at, gaps.lower, gaps.upper, lying=lying, colour=look["color"])
         (entries[gaps.label],) = axes.plot(*points, gid=f"gaps-{index}", **look)
         if gaps.flagged.any():
-            frame = {"markersize": 7, "markerfacecolor": "none", "markeredgewidth": 1.1}
-            axes.plot(*points[:, gaps.flagged], "s", color=ALARM, gid=f"flagged-{index}", **frame)
+            axes.plot(*points[:, gaps.flagged], gid=f"flagged-{index}", **FLAG)
     return entries if len(sets) > 1 else {}
 
 

@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 
 from calreport.report.elements import Panel
 from calreport.report.figures.marks import Floats, Gaps, bars, corner, draw_gaps, gap_span, round_ticks, span_of
-from calreport.report.figures.style import ALARM, GREY, INK, LINE, PALE, Style, height_of
+from calreport.report.figures.style import FLAG, GREY, INK, LINE, PALE, Style, height_of
 
 #: In inches: the width that one tick's label needs, and the tallest axes.
 PER_TICK, TALLEST = 0.42, 2.2
@@ -61,9 +61,8 @@ class CurvePanel(Panel):
                 (entries[model.label],) = axes.plot(curve.x, curve.y, gid=f"curve-{index}", **style.line(index))
                 spans += [curve.x, curve.y]
             if groups := model.groups:
-                bars(axes, groups.x, groups.lower, groups.upper, color=colour, linewidth=0.7)
-                look = style.marker(index) | {"linestyle": "none", "markersize": 3}
-                (points,) = axes.plot(groups.x, groups.y, gid=f"groups-{index}", **look)
+                bars(axes, groups.x, groups.lower, groups.upper, colour=colour)
+                (points,) = axes.plot(groups.x, groups.y, gid=f"groups-{index}", **style.marker(index))
                 entries.setdefault(model.label, points)
                 spans += [groups.x, groups.lower, groups.upper]
         low, high = span_of(spans, 0.04)
@@ -201,8 +200,7 @@ class FunnelPanel(GapPanel):
                 sizes, self.centre + side * self.reach / np.sqrt(sizes), color=GREY, linewidth=0.8, linestyle="--"
             )
         axes.plot(gaps.positions, gaps.estimate, "o", color=style.accent, markersize=2.6, gid="gaps-0")
-        frame = {"markersize": 7, "markerfacecolor": "none", "markeredgewidth": 1.1}
-        axes.plot(gaps.positions[gaps.flagged], gaps.estimate[gaps.flagged], "s", color=ALARM, gid="flagged-0", **frame)
+        axes.plot(gaps.positions[gaps.flagged], gaps.estimate[gaps.flagged], gid="flagged-0", **FLAG)
         axes.set(xlim=(max(0.0, low), high), ylim=span_of([gaps.estimate, [-self.margin, self.margin]], 0.16))
         for index, name in self.names.items():
             leftward = gaps.positions[index] > (low + high) / 2

@@ -18,6 +18,8 @@ LINE = 1.2 * TEXT_POINTS / 72
 INK, GREY, PALE, ALARM = "#1c2126", "#626b74", "#c9ced3", "#b3261e"
 DASHES: list[Any] = ["solid", (0, (4, 1.5)), (0, (1, 1.2)), (0, (6, 1.5, 1, 1.5)), (0, (2.5, 2.5)), (0, (8, 2))]
 MARKERS = "o^Dv<>"
+#: The frame around a point that the conclusions find off.
+FLAG: dict[str, Any] = {"marker": "s", "markersize": 7, "color": ALARM, "fillstyle": "none", "linestyle": "none"}
 
 
 @dataclass(frozen=True)
@@ -32,8 +34,9 @@ class Style:
         """Lines differ in their dashes, and points in their shapes, so that they can be told apart in greyscale."""
         return {"color": self.colour(index), "linestyle": DASHES[index % len(DASHES)], "linewidth": 1.4}
 
-    def marker(self, index: int) -> dict[str, Any]:
-        return {"color": self.colour(index), "marker": MARKERS[index % len(MARKERS)], "markersize": 3.6}
+    def marker(self, index: int, *, joined: bool = False) -> dict[str, Any]:
+        point = {"color": self.colour(index), "marker": MARKERS[index % len(MARKERS)], "markersize": 3.4}
+        return point | {"linestyle": "solid" if joined else "none", "linewidth": 0.6}
 
     @property
     def band(self) -> str:

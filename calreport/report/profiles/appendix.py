@@ -96,7 +96,7 @@ def _average(reader: Reader) -> Section:
         *about_each(views, lambda view: fmt.sentences(results.average(view), results.size_needed(view))),
         measures.overall(reader),
         gaps.over_time(reader, reader.events),
-        *about_each(adjusted, lambda view: fmt.sentences(limits.adjustment(view), limits.rarely_followed(view))),
+        *about_each(adjusted, limits.adjustment),
         measures.adjustment(reader),
         measures.optimism(reader),
         Paragraph(fmt.sentences(study.uncertainty(reader), limits.imputation(reader.primary))),

@@ -46,7 +46,7 @@ def verdict(view: View) -> Judged:
 
 
 def _average(view: View) -> str:
-    gap = view.get("gap")
+    gap = view.judged_gap
     if gap.estimate is None:
         return why_absent(gap)
     if view.conclusion.average == "yes":

@@ -88,7 +88,7 @@ def _other_landmarks(fault: Fault) -> str:
 def _context(fault: Fault) -> str:
     """What keeps the claim in proportion."""
     view, problem = fault
-    reader, gap = view.reader, view.get("gap")
+    reader, gap = view.reader, view.judged_gap
     if problem.kind == "average":
         if gap.verdict == "within-margin":
             size = f"That is within the authors’ {the_margin(view)} only because the margin is wide beside the risk."
@@ -154,7 +154,7 @@ def _no_estimate(reader: Reader, serious: list[Finding]) -> Headline:
     lead = f"No conclusion: this report cannot say whether {the_model(view)} is right about {chance_of(view)} {when(view)}."
     others = [each for each in serious if each.code != limits.NO_FOLLOW_UP]
     unfollowed = [each for each in serious if each.code == limits.NO_FOLLOW_UP]
-    why = limits.warning(reader, unfollowed[0]) if unfollowed else why_absent(view.get("gap"))
+    why = limits.warning(reader, unfollowed[0]) if unfollowed else why_absent(view.judged_gap)
     detail = fmt.sentences(why, *(limits.warning(reader, each) for each in others[:2]))
     if unfollowed:
         advice = (
@@ -222,7 +222,7 @@ def _no_problem(reader: Reader) -> Headline:
 
 def _unsettled(reader: Reader) -> Headline:
     view = reader.primary
-    gap, observed, predicted = view.get("gap"), view.get("observed"), view.value("predicted")
+    gap, observed, predicted = view.judged_gap, view.get("observed"), view.value("predicted")
     about = f"{the_model(view)} is right about {chance_of(view)}"
     numbers = beside(view, timed=True)
     if predicted is not None and observed.lower is not None and observed.upper is not None:

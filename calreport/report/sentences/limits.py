@@ -11,8 +11,8 @@ CENSORING = "informative-censoring"
 RESTATED = {"miscalibration", "subgroup-miscalibration", "calibration-slope", "drift"}
 #: The predictions themselves were wrongly made or exported, which comes before any advice on the model.
 WRONG_PREDICTIONS = {"inverted-predictions", "incoherent-predictions", "competing-as-censoring"}
-#: Page one gives the share whose outcome is unknown in their place.
-ABOUT_FOLLOW_UP = {"heavy-censoring", "early-censoring"}
+#: Page one has its own sentences on these.
+ABOUT_FOLLOW_UP = {"heavy-censoring", "early-censoring", "rarely-followed"}
 #: An unknown outcome is worth page one's words from this share.
 NOTABLE_SHARE = 0.05
 #: The accounting's reasons for which somebody had no prediction.

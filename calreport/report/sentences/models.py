@@ -85,7 +85,7 @@ def _measure(match: Match, model: str, comparison: Comparison) -> str:
 
 
 def outcome_of(match: Match) -> str:
-    clauses = []
+    clauses: list[str] = []
     for certainty, adverb in (("clear", "clearly"), ("slight", "slightly")):
         for model in match.models:
             won = firsts(match.won(model, certainty), lambda each: each.measure)

@@ -37,7 +37,7 @@ def average_numbers(view: View) -> str:
 
 
 def average(view: View) -> str:
-    gap, answer = view.get("gap"), view.conclusion.average
+    gap, answer = view.judged_gap, view.conclusion.average
     if gap.estimate is None:
         return why_absent(gap)
     if answer == "no":
@@ -48,6 +48,8 @@ def average(view: View) -> str:
         opening = "The data do not settle whether predictions were right on average."
     if gap.verdict == "within-margin" and answer == "no":
         judged = f", which is within the {the_margin(view)} but large beside the risk itself"
+    elif answer == "unsettled" and gap.verdict in ("within-margin", "outside-margin"):
+        judged = ", but too few were followed that long for it to be relied on"
     elif gap.verdict:
         relation = {
             "within-margin": "wholly within",
@@ -57,7 +59,8 @@ def average(view: View) -> str:
         judged = f", which is {relation[gap.verdict]} the {the_margin(view)}"
     else:
         judged = ""
-    return f"{opening} The interval allows them to be {allowed(view.reader, gap)}{judged}."
+    corrected = ", corrected for optimism," if gap.statistic == "gap_corrected" else ""
+    return f"{opening} The interval{corrected} allows them to be {allowed(view.reader, gap)}{judged}."
 
 
 def _worst_stretch(fault: Fault) -> str:

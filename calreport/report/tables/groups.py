@@ -188,7 +188,7 @@ def coherence(reader: Reader, runs: Sequence[View], room: int) -> list[Table]:
     by_states: dict[tuple[str, ...], list[View]] = {}
     for run in runs:
         by_states.setdefault(tuple(_vector(run)), []).append(run)
-    tables = []
+    tables: list[Table] = []
     for states, own in by_states.items():
         for first in range(0, len(states), STATES_ACROSS):
             shown = states[first : first + STATES_ACROSS]
