@@ -1,13 +1,14 @@
 """The smoothed calibration curve, and its distance from the predictions."""
 
-from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 from scipy import special
 
 from calreport.estimators.arrays import Floats, Ints
-from calreport.estimators.intervals import Interval
-from calreport.estimators.regression import Bins, NoConvergence, solve
+from calreport.estimators.bins import Bins
+from calreport.estimators.intervals import Interval, critical_value
+from calreport.estimators.newton import NoConvergence, solve
 
 #: With no more distinct predictions than this, each is estimated on its own and no line joins them.
 MAX_LEVELS = 8
@@ -15,6 +16,10 @@ MAX_LEVELS = 8
 KNOT_QUANTILES = {3: (0.1, 0.5, 0.9), 4: (0.05, 0.35, 0.65, 0.95), 5: (0.05, 0.275, 0.5, 0.725, 0.95)}
 #: In standard deviations. Where predictions come in clumps, closer knots would make the curve swing between them.
 MIN_KNOT_SPACING = 0.25
+#: A strong model can have no events in its lowest stretch, where a free spline runs off to minus infinity. The fit
+#: takes the first of these ridges under which it is steady: within MAX_DEPARTURE logits of a straight line.
+RIDGES = (0.0, 0.3, 3.0, 30.0)
+MAX_DEPARTURE = 4.0
 DRAWN_RANGE = (0.01, 0.99)
 GRID_POINTS = 41
 ERROR_DRAWS = 1000
@@ -22,123 +27,152 @@ ERROR_DRAWS = 1000
 ERROR_POINTS = 200
 
 
-@dataclass(frozen=True)
-class Curve:
-    """The curve with pointwise limits (all empty where no line is drawn), and its ICI, E50 and E90."""
-
-    predicted: Floats
-    observed: Floats
-    lower: Floats
-    upper: Floats
-    distances: tuple[Interval, Interval, Interval]
-
-
-def knots_for(events: int) -> int:
+def knots_for(events: float) -> int:
     return 3 if events < 200 else 4 if events < 1000 else 5
 
 
-def calibration_curve(bins: Bins, knots: int, critical: float, confidence: float, seed: int) -> Curve:
-    """A logistic regression of pseudo-values on a restricted cubic spline of the prediction's logit.
+class Curve:
+    """A logistic regression of outcome values on a restricted cubic spline of the prediction's logit, with a sandwich
+    covariance (Austin and Steyerberg, Stat Med 2019;38:4051; Andersen and Pohar Perme, SMMR 2010;19:71).
 
-    Predictions of exactly 0 or 1 have no logit. They get their own mean, as do the levels of a short score.
+    Predictions of exactly 0 or 1 have no logit. They get their own mean, as do the levels of a short score. The
+    parameters are first the spline's coefficients and then those means. Raises NoConvergence.
     """
-    smooth = bins.interior if np.count_nonzero(bins.interior) > MAX_LEVELS else np.zeros(len(bins.count), dtype=bool)
-    levels = np.flatnonzero(~smooth)
-    fitted = bins.observed.copy()
-    spline = _Spline(bins.predicted[smooth], bins.count[smooth], knots) if smooth.any() else None
-    terms = spline.terms if spline else 0
-    leverage = np.zeros((terms + len(levels), len(fitted)))
-    leverage[terms + np.arange(len(levels)), levels] = 1 / bins.count[levels]
-    # How the fitted values move with the parameters: first the spline's coefficients, then the levels' means.
-    sensitivity = (leverage > 0).astype(np.float64)
-    if spline:
-        design = spline.basis(bins.predicted[smooth])
-        coefficients = _fit_logistic(design, bins.observed[smooth], bins.count[smooth])
-        fitted[smooth] = special.expit(coefficients @ design)
-        sensitivity[:terms, smooth] = design * fitted[smooth] * (1 - fitted[smooth])
-        information = (sensitivity[:terms, smooth] * bins.count[smooth]) @ design.T
-        leverage[:terms, smooth] = np.linalg.solve(information, design)
-    covariance = bins.covariance(leverage, fitted)
-    inflation = critical / special.ndtri((1 + confidence) / 2)
-    distances = _distances(bins, fitted, sensitivity, covariance * inflation**2, confidence, seed)
-    if not spline:
-        empty = np.zeros(0)
-        return Curve(empty, empty, empty, empty, distances)
-    low, high = bins.predicted[smooth][_at_quantiles(bins.count[smooth], np.array(DRAWN_RANGE))]
-    grid = np.linspace(low, high, GRID_POINTS)
-    basis = spline.basis(grid)
-    centre = coefficients @ basis
-    half = critical * np.sqrt(np.maximum(0, np.einsum("ig,ij,jg->g", basis, covariance[:terms, :terms], basis)))
-    return Curve(grid, special.expit(centre), special.expit(centre - half), special.expit(centre + half), distances)
+
+    def __init__(self, bins: Bins, knots: int) -> None:
+        self.bins = bins
+        self.smooth = bins.interior & (np.count_nonzero(bins.interior) > MAX_LEVELS)
+        self.spline = _Spline(bins.predicted[self.smooth], bins.weight[self.smooth], knots) if self.smooth.any() else None
+        terms, levels = self.spline.terms if self.spline else 0, np.flatnonzero(~self.smooth)
+        self.fitted = bins.observed.copy()
+        leverage = np.zeros((terms + len(levels), len(bins)))
+        leverage[terms + np.arange(len(levels)), levels] = 1 / bins.weight[levels]
+        #: How each bin's fitted value moves with each parameter.
+        self.sensitivity = (leverage > 0).astype(np.float64)
+        if self.spline:
+            design, weight = self.spline.basis(bins.predicted[self.smooth]), bins.weight[self.smooth]
+            self.coefficients, penalty = _steady_fit(design, bins.observed[self.smooth], weight)
+            fitted = self.fitted[self.smooth] = special.expit(self.coefficients @ design)
+            gradient = self.sensitivity[:terms, self.smooth] = design * fitted * (1 - fitted)
+            leverage[:terms, self.smooth] = np.linalg.solve((gradient * weight) @ design.T + penalty, design)
+        self.covariance = bins.covariance(leverage, self.fitted)
+
+    def grid(self) -> Floats:
+        """Predictions at which to draw the line."""
+        ends = _at_quantiles(self.bins.weight[self.smooth], np.array(DRAWN_RANGE))
+        low, high = self.bins.predicted[self.smooth][ends]
+        return np.linspace(low, high, GRID_POINTS)
+
+    def logits_at(self, predicted: Floats) -> tuple[Floats, Floats]:
+        """The curve's logits, and their variances."""
+        assert self.spline is not None
+        basis, terms = self.spline.basis(predicted), self.spline.terms
+        variances = np.einsum("ig,ij,jg->g", basis, self.covariance[:terms, :terms], basis)
+        return self.coefficients @ basis, np.maximum(0, variances)
+
+    def distances(self, alpha: float, seed: int) -> list[Interval]:
+        """ICI, E50 and E90: the mean, median and 90th centile of |curve − prediction| over the subjects.
+
+        Noise alone moves a curve off the diagonal, so a percentile interval could never reach 0. From draws of the
+        curve's error, the upper limit is a percentile, and the lower limit takes off what the error could explain.
+        """
+        weight, offset = self.bins.weight, self.fitted - self.bins.predicted
+        distance = np.abs(offset)
+        order = np.argsort(distance)
+        median, high = distance[order[_at_quantiles(weight[order], np.array([0.5, 0.9]))]]
+        estimates = np.array([np.average(distance, weights=weight), median, high])
+
+        points = _at_quantiles(weight, (np.arange(ERROR_POINTS) + 0.5) / ERROR_POINTS)
+        inflation = critical_value(alpha, self.bins.sample.effective_clusters) / critical_value(alpha)
+        scales, axes = np.linalg.eigh(self.covariance)
+        root = inflation * (axes * np.sqrt(np.maximum(scales, 0))) @ axes.T
+        errors = _normal_draws(seed, len(root)) @ (root @ self.sensitivity[:, points])
+        tail = 1 - alpha / 2
+        lower = np.maximum(0, estimates - np.quantile(_summaries(errors), tail, axis=1))
+        rise = np.quantile(_summaries(offset[points] + errors), tail, axis=1) - _summaries(offset[None, points])[:, 0]
+        upper = np.minimum(1.0, estimates + np.maximum(0.0, rise))
+        return [Interval(*map(float, each)) for each in zip(estimates, lower, upper, strict=True)]
+
+
+@cache
+def _normal_draws(seed: int, parameters: int) -> Floats:
+    return np.random.default_rng(seed).standard_normal((ERROR_DRAWS, parameters))
+
+
+def _summaries(offsets: Floats) -> Floats:
+    """(draws, points) to the mean, median and 90th centile of the distance (3, draws)."""
+    ordered = np.abs(offsets)
+    ordered.sort(axis=1)
+    return np.vstack([ordered.mean(axis=1), ordered[:, ERROR_POINTS // 2], ordered[:, ERROR_POINTS * 9 // 10]])
 
 
 class _Spline:
-    def __init__(self, predicted: Floats, count: Ints, knots: int) -> None:
+    def __init__(self, predicted: Floats, weight: Floats, knots: int) -> None:
         linked = special.logit(predicted)
-        self.centre = float(np.average(linked, weights=count))
-        self.scale = float(np.sqrt(np.average((linked - self.centre) ** 2, weights=count)))
+        self.centre = float(np.average(linked, weights=weight))
+        self.scale = float(np.sqrt(np.average((linked - self.centre) ** 2, weights=weight)))
         if not self.scale > 0:
             raise NoConvergence
         kept: list[float] = []
-        for knot in linked[_at_quantiles(count, np.array(KNOT_QUANTILES[knots]))]:
+        for knot in linked[_at_quantiles(weight, np.array(KNOT_QUANTILES[knots]))]:
             if not kept or knot - kept[-1] >= MIN_KNOT_SPACING * self.scale:
                 kept.append(knot)
-        self.knots = np.array(kept)
+        self.knots = (np.array(kept) - self.centre) / self.scale
         self.terms = max(2, len(self.knots))
 
     def basis(self, predicted: Floats) -> Floats:
-        x, knots = (special.logit(predicted) - self.centre) / self.scale, (self.knots - self.centre) / self.scale
+        """(terms, predictions): a constant, the standardised logit, and the bends."""
+        x, knots = (special.logit(predicted) - self.centre) / self.scale, self.knots
 
         def bend(knot: float) -> Floats:
-            return (np.maximum(x - knot, 0) ** 3 - np.maximum(x - knots[-1], 0) ** 3) / (knots[-1] - knot)
+            own, last = np.maximum(x - knot, 0), np.maximum(x - knots[-1], 0)
+            return (own * own * own - last * last * last) / (knots[-1] - knot)
 
         bends = [(bend(knot) - bend(knots[-2])) / (knots[-1] - knots[0]) for knot in knots[:-2]]
         return np.vstack([np.ones(len(x)), x, *bends])
 
 
-def _fit_logistic(design: Floats, observed: Floats, count: Ints) -> Floats:
+def _steady_fit(design: Floats, observed: Floats, weight: Floats) -> tuple[Floats, Floats]:
+    """The coefficients, and the penalty's matrix."""
+    inner = slice(*_at_quantiles(weight, np.array(DRAWN_RANGE)) + np.array([0, 1]))
+    # The slope gets a far weaker ridge than the bends. It is needed only where cases and controls do not overlap.
+    shape = np.diag([0.0, 0.01, *np.ones(len(design) - 2)])
+    straight = _fit_logistic(design[:2], observed, weight, RIDGES[1] * shape[:2, :2])
+    start = np.append(straight, np.zeros(len(design) - 2))
+    for ridge in RIDGES[:-1]:
+        try:
+            coefficients = _fit_logistic(design, observed, weight, ridge * shape, start)
+        except NoConvergence:
+            continue
+        departure = (coefficients - start) @ design[:, inner]
+        if np.abs(departure).max() <= MAX_DEPARTURE or _is_supported(coefficients, design, weight, ridge * shape, inner):
+            return coefficients, ridge * shape
+    return _fit_logistic(design, observed, weight, RIDGES[-1] * shape, start), RIDGES[-1] * shape
+
+
+def _is_supported(coefficients: Floats, design: Floats, weight: Floats, penalty: Floats, inner: slice) -> bool:
+    """Whether the data pin the whole curve down, as they do where it really bends far from a line."""
+    fitted = special.expit(coefficients @ design)
+    information = (design * (weight * fitted * (1 - fitted))) @ design.T + penalty
+    variances = np.einsum("ig,ig->g", design[:, inner], np.linalg.solve(information, design[:, inner]))
+    return bool(np.sqrt(variances.max()) <= MAX_DEPARTURE / 2)
+
+
+def _fit_logistic(
+    design: Floats, observed: Floats, weight: Floats, penalty: Floats, start: Floats | None = None
+) -> Floats:
     def loss(coefficients: Floats) -> float:
         linear = coefficients @ design
-        return float(count @ (np.logaddexp(0, linear) - observed * linear))
+        return float(weight @ (np.logaddexp(0, linear) - observed * linear) + coefficients @ penalty @ coefficients / 2)
 
     def step(coefficients: Floats) -> Floats:
         fitted = special.expit(coefficients @ design)
-        information = (design * (count * fitted * (1 - fitted))) @ design.T
-        return np.linalg.solve(information, design @ (count * (observed - fitted)))
+        information = (design * (weight * fitted * (1 - fitted))) @ design.T + penalty
+        return np.linalg.solve(information, design @ (weight * (observed - fitted)) - penalty @ coefficients)
 
-    return solve(np.zeros(len(design)), loss, step, largest=200.0)
+    return solve(np.zeros(len(design)) if start is None else start, loss, step, largest=200.0)
 
 
-def _at_quantiles(count: Ints, levels: Floats) -> Ints:
+def _at_quantiles(weight: Floats, levels: Floats) -> Ints:
     """The bins that hold these quantiles of the subjects."""
-    return np.searchsorted(np.cumsum(count), levels * count.sum())
-
-
-def _distances(
-    bins: Bins, fitted: Floats, sensitivity: Floats, covariance: Floats, confidence: float, seed: int
-) -> tuple[Interval, Interval, Interval]:
-    """Noise alone moves a curve off the diagonal, so a percentile interval could never reach 0.
-
-    The lower limit therefore takes off the distance that the curve's own error could account for.
-    """
-    distance = np.abs(fitted - bins.predicted)
-    order = np.argsort(distance)
-    median, high = distance[order[_at_quantiles(bins.count[order], np.array([0.5, 0.9]))]]
-    estimates = np.array([np.average(distance, weights=bins.count), median, high])
-
-    def summarise(values: Floats) -> Floats:
-        ordered = np.sort(np.abs(values), axis=1)
-        return np.vstack([ordered.mean(axis=1), ordered[:, ERROR_POINTS // 2], ordered[:, ERROR_POINTS * 9 // 10]])
-
-    points = _at_quantiles(bins.count, (np.arange(ERROR_POINTS) + 0.5) / ERROR_POINTS)
-    scales, axes = np.linalg.eigh(covariance)
-    root = (axes * np.sqrt(np.maximum(scales, 0))) @ axes.T
-    errors = np.random.default_rng(seed).standard_normal((ERROR_DRAWS, len(root))) @ root @ sensitivity[:, points]
-    offset, tail = (fitted - bins.predicted)[points], (1 + confidence) / 2
-    lower = np.maximum(0, estimates - np.quantile(summarise(errors), tail, axis=1))
-    rise = np.quantile(summarise(offset + errors), tail, axis=1) - summarise(offset[None])[:, 0]
-    ici, e50, e90 = (
-        Interval(float(estimate), float(low), float(min(1.0, estimate + max(0.0, up))))
-        for estimate, low, up in zip(estimates, lower, rise, strict=True)
-    )
-    return ici, e50, e90
+    return np.searchsorted(np.cumsum(weight), levels * weight.sum() * (1 - 1e-12))

@@ -1,95 +1,69 @@
-"""AUC, Brier score and net benefit at the horizon, each with its influence values."""
-
-from dataclasses import dataclass
+"""AUC, Brier score and net benefit at the horizon, each with its influence values. All arrays are (subjects)."""
 
 import numpy as np
 
-from calreport.estimators.arrays import Floats, Ints, Mask, run_starts, sums_before, totals
-from calreport.estimators.censoring import CensoringModel
-from calreport.estimators.observed import Observed, Sample
+from calreport.estimators.arrays import Floats, Ints, Mask, run_starts, sums_before
+from calreport.estimators.outcome import Outcome
+from calreport.estimators.sample import Measure, Sample
 
 
-@dataclass(frozen=True)
-class Measure:
-    value: float
-    influence: Floats
-
-    def __sub__(self, other: "Measure") -> "Measure":
-        return Measure(self.value - other.value, self.influence - other.influence)
+def _from_masses(value: float, by_case: Floats, by_control: Floats, outcome: Outcome, sample: Sample) -> Measure:
+    """A statistic with its influence, from its derivatives by each subject's weighted masses as case and control."""
+    cases, controls = outcome.masses
+    by_case, by_control = sample.weigh(by_case), sample.weigh(by_control)
+    return Measure(value, by_case * cases + by_control * controls + outcome.through_masses(by_case, by_control))
 
 
-class HorizonWeights:
-    """For those whose state at the horizon is known, the inverse of the probability of that; 0 for the others."""
-
-    def __init__(self, sample: Sample) -> None:
-        self.values = np.zeros(len(sample))
-        self._strata: list[tuple[Ints | slice, CensoringModel, Ints]] = []
-        for who, part in sample.by_stratum():
-            model = CensoringModel(part.paths, part.covariates)
-            steps = model.steps_before(part.paths.end)
-            self.values[who] = np.exp(np.where(part.paths.lost, -np.inf, model.risk * model.cumulative[steps]))
-            self._strata.append((who, model, steps))
-
-    def measure(self, value: float, by_log_weight: Floats) -> Measure:
-        """A statistic's influence is its derivative by each log weight, plus the effect of estimating the weights."""
-        influence = by_log_weight
-        for who, model, steps in self._strata:
-            by_hazard = by_log_weight[who] * model.risk
-            by_coefficients = model.design @ (by_hazard * model.cumulative[steps]) if len(model.design) else np.zeros(0)
-            influence[who] += model.influence(
-                totals(steps, by_hazard, len(model.cumulative))[None], by_coefficients[None]
-            )[0]
-        return Measure(value, influence)
-
-    def mean(self, values: Floats) -> Measure:
-        total = self.values.sum()
-        mean = float(self.values @ values / total)
-        return self.measure(mean, self.values * (values - mean) / total)
-
-
-def auc(predicted: Floats, order: Ints, case: Mask, weights: HorizonWeights) -> Measure:
-    """The weighted share of case-control pairs in which the case has the higher prediction; a tie counts half.
-
-    `order` sorts the predictions. Needs at least one case and one control.
-    """
+def auc(predicted: Floats, order: Ints, outcome: Outcome, sample: Sample) -> Measure:
+    """Σᵢ Σⱼ caseᵢ controlⱼ [pᵢ > pⱼ] / (Σ case · Σ control), where a tie counts half and everybody without the outcome
+    is a control (Blanche et al., Stat Med 2013;32:5381). `order` sorts the predictions. Needs cases and controls."""
+    cases, controls = (sample.weigh(each)[order] for each in outcome.masses)
     starts = np.flatnonzero(run_starts(predicted[order]))
-    ordered, is_case = weights.values[order], case[order]
-    cases, controls = np.add.reduceat(ordered * is_case, starts), np.add.reduceat(ordered * ~is_case, starts)
+    tied = len(starts) < len(order)
+    if tied:
+        cases, controls = np.add.reduceat(cases, starts), np.add.reduceat(controls, starts)
     case_total, control_total = cases.sum(), controls.sum()
     controls_below = (sums_before(controls)[:-1] + controls / 2) / control_total
     cases_above = 1 - (sums_before(cases)[:-1] + cases / 2) / case_total
     value = float(cases @ controls_below / case_total)
-    sizes = np.diff(starts, append=len(order))
-    as_case = np.repeat((controls_below - value) / case_total, sizes)
-    as_control = np.repeat((cases_above - value) / control_total, sizes)
-    by_log_weight = np.empty(len(order))
-    by_log_weight[order] = ordered * np.where(is_case, as_case, as_control)
-    return weights.measure(value, by_log_weight)
+
+    def by_subject(by_prediction: Floats) -> Floats:
+        values = np.empty(len(order))
+        values[order] = np.repeat(by_prediction, np.diff(starts, append=len(order))) if tied else by_prediction
+        return values
+
+    by_case, by_control = (controls_below - value) / case_total, (cases_above - value) / control_total
+    return _from_masses(value, by_subject(by_case), by_subject(by_control), outcome, sample)
 
 
-def brier(predicted: Floats, case: Mask, weights: HorizonWeights) -> Measure:
-    return weights.mean((case - predicted) ** 2)
+def brier(predicted: Floats, outcome: Outcome, sample: Sample) -> Measure:
+    """Σ (case·(1 − p)² + control·p²) / Σ (case + control) (Graf et al., Stat Med 1999;18:2529)."""
+    cases, controls = (sample.weigh(each) for each in outcome.masses)
+    total = cases.sum() + controls.sum()
+    if_case, if_control = (1 - predicted) ** 2, predicted**2
+    value = float((cases @ if_case + controls @ if_control) / total)
+    return _from_masses(value, (if_case - value) / total, (if_control - value) / total, outcome, sample)
 
 
-def scaled_brier(score: Measure, case: Mask, weights: HorizonWeights) -> Measure:
-    """One minus the Brier score over that of predicting the observed probability for everybody."""
-    risk = weights.mean(case.astype(np.float64))
-    null = risk.value * (1 - risk.value)
-    null_influence = (1 - 2 * risk.value) * risk.influence
-    return Measure(1 - score.value / null, (score.value * null_influence / null - score.influence) / null)
+def null_brier(outcome: Outcome, sample: Sample) -> Measure:
+    """The Brier score of predicting the share of cases for everybody. At that minimum, the share's error adds nothing."""
+    cases, controls = (sample.weigh(each).sum() for each in outcome.masses)
+    return brier(np.full(sample.heads, cases / (cases + controls)), outcome, sample)
 
 
-def net_benefit(sample: Sample, treated: Mask, states: Mask, threshold: float) -> Measure:
-    """True positives less weighted false positives per subject, with the risk estimated among the treated alone.
+def scaled_brier(score: Measure, null: Measure) -> Measure:
+    """1 − Brier / null Brier (Kattan and Gerds, Diagn Progn Res 2018;2:7)."""
+    share = score.value / null.value
+    return Measure(1 - share, (share * null.influence - score.influence) / null.value)
 
-    Raises NotEstimable where the treated are not followed to the horizon.
-    """
-    size, who = len(sample), np.flatnonzero(treated)
-    if not len(who):
-        return Measure(0.0, np.zeros(size))
-    fit = Observed(sample.take(who)).fit()
-    share = len(who) / size
-    per_treated = (float(fit.probabilities[states].sum()) - threshold) / (1 - threshold)
-    influence = per_treated * (treated - share) / size
-    influence[who] += share * fit.influence[states].sum(axis=0) / (1 - threshold)
-    return Measure(share * per_treated, influence)
+
+def net_benefit(treated: Mask, threshold: float, outcome: Outcome, sample: Sample) -> Measure:
+    """s (O − t) / (1 − t), where s is the share treated and O their observed probability (Vickers et al., BMC Med
+    Inform Decis Mak 2008;8:53). Raises NotEstimable where the treated are not followed to the horizon."""
+    if not treated.any():
+        return Measure(0.0, np.zeros(sample.heads))
+    share = sample.mean(treated.astype(np.float64))
+    risk = outcome.observed if treated.all() else outcome.among(np.flatnonzero(treated))
+    per_treated = (risk.value - threshold) / (1 - threshold)
+    influence = per_treated * share.influence + share.value * risk.influence / (1 - threshold)
+    return Measure(share.value * per_treated, influence)

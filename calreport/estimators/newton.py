@@ -1,0 +1,37 @@
+"""Newton's method for the regressions of outcome values on predictions."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from calreport.estimators.arrays import Floats
+
+MAX_ITERATIONS = 100
+
+
+class NoConvergence(Exception):
+    """The fit has no finite solution, or the predictions cannot tell the coefficients apart."""
+
+
+def solve(
+    start: Floats, loss: Callable[[Floats], float], newton_step: Callable[[Floats], Floats], largest: float
+) -> Floats:
+    """Minimise `loss` by steps that are halved until they help. No coefficient may pass `largest`."""
+    current, level = start, loss(start)
+    for _ in range(MAX_ITERATIONS):
+        try:
+            step = newton_step(current)
+        except np.linalg.LinAlgError:
+            break
+        if not np.isfinite(step).all():
+            break
+        if np.abs(step).max() < 1e-7:
+            return current + step
+        for _ in range(30):
+            if (proposed := loss(current + step)) <= level + 1e-13 * abs(level):
+                break
+            step = step / 2
+        current, level = current + step, proposed
+        if not np.abs(current).max() < largest:
+            break
+    raise NoConvergence

@@ -1,0 +1,165 @@
+"""A statistic's value before any interval is made, in the few shapes that its uncertainty can take."""
+
+import math
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+from scipy import special
+
+from calreport.estimators.arrays import Floats
+from calreport.estimators.intervals import Interval, critical_value, on_logit_scale, wilson
+from calreport.estimators.sample import Measure, Sample
+from calreport.results import Reason
+
+Scale = Literal["identity", "logit"]
+#: A p-value is sought up to this many standard normal deviations.
+LARGEST_DEVIATE = 12.0
+
+
+class Absent(Exception):
+    """There is no estimate. A statistic raises this, and it then stands in the estimate's place."""
+
+    def __init__(self, reason: Reason, note: str) -> None:
+        super().__init__(note)
+        self.reason, self.note = reason, note
+
+
+@dataclass(frozen=True, kw_only=True)
+class Quantity:
+    """With a variance, its interval is symmetric on `scale`. The variance itself is always that of `value`."""
+
+    value: float
+    variance: float | None = None
+    scale: Scale = "identity"
+    #: The effective number of clusters, and any degrees of freedom apart from theirs.
+    clusters: float = math.inf
+    freedom: float = math.inf
+    #: The number of intervals that must hold together.
+    family: int = 1
+    method: str = "wald"
+    note: str | None = None
+    #: Showing it would give back a count under min_cell, for a reason that only its own step can see.
+    revealing: bool = False
+    missing_information: float | None = None
+
+    @staticmethod
+    def measured(measure: Measure, sample: Sample) -> "Quantity":
+        variance = sample.variance(measure.influence)
+        return Quantity(value=measure.value, variance=variance, clusters=sample.effective_clusters)
+
+    @property
+    def se(self) -> float:
+        return math.sqrt(self.variance or 0.0)
+
+    def critical(self, alpha: float) -> float:
+        return critical_value(alpha, self.clusters, self.freedom)
+
+    def interval(self, alpha: float) -> Interval:
+        if self.scale == "logit":
+            return on_logit_scale(self.value, self.se, self.critical(alpha))
+        return Interval.symmetric(self.value, self.critical(alpha) * self.se)
+
+    def p_value(self, null: float) -> float:
+        """The level at which the interval just reaches `null`, by bisection on its normal deviate."""
+        low, high = 0.0, LARGEST_DEVIATE
+        for _ in range(22):
+            middle = (low + high) / 2
+            interval = self.interval(math.erfc(middle / math.sqrt(2)))
+            if interval.lower - 1e-12 <= null <= interval.upper + 1e-12:
+                high = middle
+            else:
+                low = middle
+        return math.erfc(low / math.sqrt(2))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Proportion(Quantity):
+    """Wilson's interval at the effective size p(1 − p) / variance."""
+
+    #: The effective number of subjects with a known state, which is the size where the variance tells nothing.
+    known: float
+    #: Whether nobody was seen with the outcome, or nobody without it.
+    one_sided: bool = False
+    method: str = "score"
+
+    def interval(self, alpha: float) -> Interval:
+        spread = self.value * (1 - self.value)
+        size = spread / self.variance if self.variance and spread > 0 else self.known
+        return wilson(self.value, min(size, self.known) if self.one_sided else size, self.critical(alpha))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Difference(Quantity):
+    """Square-and-add limits from those of its two parts, whose correlation follows from the three variances."""
+
+    first: Quantity
+    second: Quantity
+
+    @classmethod
+    def of(cls, first: Quantity, second: Quantity, variance: float, method: str) -> "Difference":
+        clusters = min(first.clusters, second.clusters)
+        value = first.value - second.value
+        return cls(value=value, variance=variance, clusters=clusters, method=method, first=first, second=second)
+
+    def interval(self, alpha: float) -> Interval:
+        scale = 2 * self.first.se * self.second.se
+        correlation = (self.first.se**2 + self.second.se**2 - self.se**2) / scale if scale else 0.0
+        return self.first.interval(alpha).minus(self.second.interval(alpha), min(1.0, max(-1.0, correlation)))
+
+
+@dataclass(frozen=True, kw_only=True)
+class WithDraws(Difference):
+    """`second` is zero with the variance of the model's own draws, which no number of subjects reduces."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Ratio(Quantity):
+    """A / B, whose limits are those of `excess`, A − value·B, divided by B."""
+
+    excess: Quantity
+    denominator: Quantity
+
+    def interval(self, alpha: float) -> Interval:
+        excess, size = self.excess.interval(alpha), self.denominator.value
+        below, above = (excess.estimate - excess.lower) / size, (excess.upper - excess.estimate) / size
+        return Interval(self.value, max(0.0, self.value - below), self.value + above)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Distance(Quantity):
+    """A size whose limits come from simulation at the study's level, and lie `below` and `above` it."""
+
+    below: float
+    above: float
+    method: str = "simulation"
+
+    def interval(self, alpha: float) -> Interval:
+        return Interval(self.value, max(0.0, self.value - self.below), min(1.0, self.value + self.above))
+
+
+@dataclass(frozen=True, kw_only=True)
+class JointTest(Quantity):
+    """The p-value of Wald's test that k `estimates` are all 0. With clusters it is Hotelling's."""
+
+    estimates: Floats = field(compare=False)
+    covariance: Floats = field(compare=False)
+
+    @classmethod
+    def of(cls, estimates: Floats, covariance: Floats, clusters: float, freedom: float = math.inf) -> "JointTest":
+        count = len(estimates)
+        if clusters - count < 1:
+            raise Absent(Reason.FEW_GROUPS, "too few clusters")
+        statistic = float(estimates @ np.linalg.pinv(covariance, hermitian=True) @ estimates)
+        if math.isfinite(clusters):
+            statistic *= (clusters - count) / clusters
+        denominator = min(freedom, clusters - count)
+        if math.isinf(denominator):
+            p_value = special.chdtrc(count, statistic)
+        else:
+            p_value = special.fdtrc(count, denominator, statistic / count)
+        return cls(value=float(p_value), clusters=clusters, estimates=estimates, covariance=covariance)
+
+
+def has_interval(quantity: Quantity) -> bool:
+    return quantity.variance is not None or isinstance(quantity, Distance)

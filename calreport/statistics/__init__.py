@@ -1,0 +1,11 @@
+"""Every statistic, declared once in the file of its family. `docs/architecture.md` says how to add one."""
+
+# In the order in which results are listed.
+# isort: off
+from calreport.statistics import counts, gaps, contrasts, trend, coherence, curves, performance  # noqa: F401
+from calreport.statistics import follow_up, spread, sensitivity, planning, update  # noqa: F401
+
+# isort: on
+from calreport.statistics.declaration import LINES, STATISTICS
+
+__all__ = ["LINES", "STATISTICS"]

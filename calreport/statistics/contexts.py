@@ -1,0 +1,251 @@
+"""What a statistic is computed from. Each kind of context stands for one kind of place, in one imputation."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property, wraps
+from typing import Any, TypeVar
+
+import numpy as np
+
+from calreport.disclosure.coarsening import smallest_piece
+from calreport.estimators.arrays import Floats, Ints, Mask
+from calreport.estimators.outcome import Estimator, Fit, NotEstimable, NotFollowed, Outcome, StratumNotFollowed
+from calreport.estimators.sample import Sample
+from calreport.inputs.groupings import Grouping
+from calreport.inputs.targets import TargetCohort
+from calreport.quantities.kinds import Absent
+from calreport.results import Place, Reason
+from calreport.study import Study
+
+T = TypeVar("T")
+C = TypeVar("C", bound="Context")
+
+
+def why_not(error: NotEstimable, lead: str = "") -> Absent:
+    if isinstance(error, StratumNotFollowed):
+        return Absent(Reason.STRATUM_NOT_FOLLOWED, f"{lead}a censoring stratum is not followed to the horizon")
+    if isinstance(error, NotFollowed):
+        return Absent(Reason.NOT_FOLLOWED, f"{lead}nobody is followed to the horizon")
+    return Absent(Reason.NO_FIT, f"{lead}the models that allow for censoring could not be fitted")
+
+
+class Context:
+    place: Place
+
+    @cached_property
+    def worked_out(self) -> dict[Callable, Any]:
+        return {}
+
+
+def once(work: Callable[[C], T]) -> Callable[[C], T]:
+    """For work that several statistics share: each context does it once, also where it ends in Absent."""
+
+    @wraps(work)
+    def remembered(context: C) -> T:
+        if work not in context.worked_out:
+            try:
+                context.worked_out[work] = work(context)
+            except Absent as absent:
+                context.worked_out[work] = Absent(absent.reason, absent.note)
+        if isinstance(result := context.worked_out[work], Absent):
+            raise Absent(result.reason, result.note)
+        return result
+
+    return remembered
+
+
+@dataclass(frozen=True)
+class Replicates:
+    """One cell in each bootstrap replicate. A replicate that could not be estimated is NaN."""
+
+    #: (replicates, states).
+    observed: Floats
+    #: The mean predictions (replicates), by model and destination.
+    predicted: dict[tuple[str, str], Floats]
+    #: Those of a refitted model: in the replicate, and in the original subjects.
+    refitted: dict[tuple[str, str], tuple[Floats, Floats]]
+
+
+@dataclass(eq=False)
+class Cell(Context):
+    """A target's whole cohort, or one group of it. It holds arrays as long as its subjects, so few should live."""
+
+    study: Study
+    target: TargetCohort
+    place: Place
+    estimator: Estimator
+    #: The estimator without the adjustment for censoring, where there is one.
+    unadjusted: Estimator | None = None
+    grouping: Grouping | None = None
+    #: Positions in the cohort, or None for all of it.
+    subjects: Ints | None = None
+    replicates: Replicates | None = None
+    #: Shared by all imputations of a target.
+    choices: dict[Any, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self.paths, self.sample = self.estimator.follow_up.paths, self.estimator.follow_up.sample
+        self.sign = 1 if self.study.analysis.gap_sign == "observed-minus-predicted" else -1
+        self.smallest_piece = smallest_piece(self.study.report.min_cell)
+
+    def group(self, grouping: Grouping, label: str, subjects: Ints) -> "Cell":
+        """A group of the whole cohort."""
+        unadjusted = self.unadjusted and self.unadjusted.take(subjects)
+        place, estimator = self.place.within(grouping.spec.name, label), self.estimator.take(subjects)
+        return Cell(self.study, self.target, place, estimator, unadjusted, grouping, subjects, None, self.choices)
+
+    @property
+    def models(self) -> list[str]:
+        return self.grouping.models if self.grouping else list(self.target.predictions)
+
+    @property
+    def is_timed(self) -> bool:
+        return self.study.outcome.layout != "state-at-horizon"
+
+    def own(self, values: np.ndarray) -> np.ndarray:
+        """The cell's part of an array whose last axis is the cohort's subjects."""
+        return values if self.subjects is None else np.take(values, self.subjects, axis=-1)
+
+    def choose(self, key: Any, choice: Callable[[], T]) -> T:
+        """A grid or a set of cuts. The first imputation chooses it for all, so that their points can be pooled."""
+        if key not in self.choices:
+            self.choices[key] = choice()
+        return self.choices[key]
+
+    @cached_property
+    def counts(self) -> Ints:
+        """Subjects seen in each state at the horizon."""
+        return self.paths.final_counts()
+
+    @cached_property
+    def known(self) -> int:
+        return int(self.counts.sum())
+
+    @cached_property
+    def effective_known(self) -> float:
+        return self.sample.effective_size(~self.paths.lost)
+
+    @property
+    @once
+    def fit(self) -> Fit:
+        try:
+            return self.estimator.fit()
+        except NotEstimable as error:
+            raise why_not(error) from None
+
+    @property
+    def is_estimable(self) -> bool:
+        try:
+            return self.fit is not None
+        except Absent:
+            return False
+
+
+class OfCell(Context):
+    cell: Cell
+
+    @property
+    def sample(self) -> Sample:
+        return self.cell.sample
+
+
+@dataclass(eq=False)
+class Model(OfCell):
+    """A cell, once for each of its models."""
+
+    cell: Cell
+    name: str
+
+    def __post_init__(self) -> None:
+        self.place = self.cell.place.by(self.name)
+
+    @cached_property
+    def predictions(self) -> dict[str, Floats]:
+        return {name: self.cell.own(values) for name, values in self.cell.target.predictions[self.name].items()}
+
+
+@dataclass(eq=False)
+class Destination(OfCell):
+    """A state or a set of states in a cell, whether or not the model predicts it."""
+
+    model: Model
+    name: str
+
+    def __post_init__(self) -> None:
+        self.cell, self.place = self.model.cell, self.model.place.of(self.name)
+        self.states = self.cell.target.destinations[self.name]
+        self.events = int(self.cell.counts[self.states].sum())
+        #: Subjects seen with the outcome or without it, whichever are fewer.
+        self.rarer_count = min(self.events, self.cell.known - self.events)
+
+    @cached_property
+    def outcome(self) -> Outcome:
+        return self.cell.fit.outcome(self.states)
+
+    @cached_property
+    def cases(self) -> Mask:
+        return np.append(self.states, False)[self.cell.paths.final]
+
+    @cached_property
+    def rarer_weight(self) -> float:
+        """`rarer_count` with each subject repeated by its weight."""
+        cases = self.sample.weight_of(self.cases)
+        return min(cases, self.sample.weight_of(~self.cell.paths.lost) - cases)
+
+    def require(self, needed: int) -> None:
+        _ = self.cell.fit
+        if self.rarer_count < needed:
+            who = "no subjects" if needed == 1 else f"fewer than {needed} subjects"
+            raise Absent(Reason.FEW_EVENTS, f"{who} with the outcome, or without it")
+
+
+class Prediction(Destination):
+    """A destination that the model predicts."""
+
+    @property
+    def predicted(self) -> Floats:
+        return self.model.predictions[self.name]
+
+    @cached_property
+    def order(self) -> Ints:
+        return np.argsort(self.predicted)
+
+    @property
+    def thresholds(self) -> list[float]:
+        """Those at which decisions are examined. Staying in the origin is not something that anybody is treated for."""
+        if self.place.group is not None or self.states[self.cell.paths.origin]:
+            return []
+        return sorted(self.cell.study.analysis.thresholds)
+
+
+@dataclass(eq=False)
+class Decision(OfCell):
+    """Treating those whose prediction is at or above one of the study's thresholds, in the whole cohort."""
+
+    prediction: Prediction
+    threshold: float
+
+    def __post_init__(self) -> None:
+        self.cell, self.place = self.prediction.cell, self.prediction.place._replace(threshold=self.threshold)
+
+
+@dataclass(eq=False)
+class ModelPair(OfCell):
+    """Two models' predictions of one destination, in the whole cohort."""
+
+    first: Prediction
+    second: Prediction
+
+    def __post_init__(self) -> None:
+        self.cell, self.place = self.first.cell, self.first.place._replace(versus=self.second.model.name)
+
+
+@dataclass(eq=False)
+class DecisionPair(OfCell):
+    """Two models at one threshold."""
+
+    first: Decision
+    second: Decision
+
+    def __post_init__(self) -> None:
+        self.cell, self.place = self.first.cell, self.first.place._replace(versus=self.second.prediction.model.name)

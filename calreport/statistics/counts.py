@@ -1,0 +1,72 @@
+"""How many subjects there are, and how many of them were seen to have each outcome."""
+
+import numpy as np
+
+from calreport.disclosure.rules import Shown
+from calreport.statistics.contexts import Cell, Destination, Model
+from calreport.statistics.declaration import statistic
+
+HEADS = {"family": "counts", "format": "count", "by_heads": True}
+
+
+@statistic(Model, "Subjects", "Subjects, counted by head.", shown=Shown.WITH_SIZE, **HEADS)
+def n(model: Model) -> float:
+    return model.sample.heads
+
+
+@statistic(
+    Model,
+    "Effective size",
+    "With weights, Kish's number of equally weighted subjects that they are worth.",
+    shown=Shown.WITH_SIZE,
+    **HEADS,
+)
+def effective_n(model: Model) -> float | None:
+    if model.sample.weights is None:
+        return None
+    return model.sample.effective_size(np.ones(model.sample.heads, dtype=bool))
+
+
+@statistic(Model, "Censored", "Subjects whose state at the horizon is unknown.", shown=Shown.WITH_CENSORED, **HEADS)
+def censored(model: Model) -> float:
+    return model.sample.heads - model.cell.known
+
+
+@statistic(Model, "At risk", "Subjects still at risk at the horizon.", shown=Shown.NEVER, **HEADS)
+def at_risk(model: Model) -> float:
+    return model.cell.paths.at_risk(model.cell.paths.horizon)
+
+
+@statistic(Destination, "Events", "Subjects seen in the destination at the horizon.", shown=Shown.WITH_EVENTS, **HEADS)
+def events(destination: Destination) -> float:
+    return destination.events
+
+
+@statistic(
+    Cell,
+    "Patients",
+    "With `patient`, the number of different patients among the subjects.",
+    shown=Shown.AS_A_COUNT,
+    in_groups=False,
+    **HEADS,
+)
+def patients(cell: Cell) -> float | None:
+    return None if cell.target.patient is None else len(np.unique(cell.target.patient))
+
+
+@statistic(Cell, "Clusters", "The number of clusters.", shown=Shown.WITH_SIZE, in_groups=False, **HEADS)
+def clusters(cell: Cell) -> float | None:
+    return None if cell.sample.cluster is None else len(np.unique(cell.sample.cluster))
+
+
+@statistic(
+    Cell,
+    "Effective clusters",
+    "Kish's number of clusters of equal size that they are worth.",
+    family="counts",
+    format="number",
+    shown=Shown.WITH_SIZE,
+    in_groups=False,
+)
+def effective_clusters(cell: Cell) -> float | None:
+    return None if cell.sample.cluster is None else cell.sample.effective_clusters

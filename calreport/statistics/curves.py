@@ -1,0 +1,210 @@
+"""Calibration from low to high risk: the intercept and slope, the smooth curve, and groups of predicted risk."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+from scipy import special
+
+from calreport.disclosure.coarsening import safe_cuts, safe_prediction_cuts
+from calreport.disclosure.rules import Shown
+from calreport.estimators.arrays import Floats, members_by_code
+from calreport.estimators.bins import Bins
+from calreport.estimators.curves import ERROR_DRAWS, MAX_LEVELS, Curve, knots_for
+from calreport.estimators.intervals import Interval
+from calreport.estimators.line import LINKS, Line
+from calreport.estimators.newton import NoConvergence
+from calreport.estimators.outcome import NotEstimable
+from calreport.estimators.sample import Measure
+from calreport.quantities.kinds import Absent, Distance, Quantity
+from calreport.results import Reason
+from calreport.statistics import sources
+from calreport.statistics.contexts import Prediction, once
+from calreport.statistics.declaration import Columns, Ran, Says, line, statistic
+from calreport.statistics.gap_errors import Gap, Seen
+
+#: Subjects needed with the outcome, and as many without it: in the cohort, in a group, and for ten risk groups.
+EVENTS_FOR_CURVE, EVENTS_FOR_GROUP_CURVE, EVENTS_FOR_TENTHS = 20, 50, 200
+#: Beyond this logit a probability is 0 or 1 to the computer.
+LARGEST_LOGIT = 30.0
+CURVES = {"family": "curves", "part": "curves", "shown": Shown.WITH_ESTIMATE}
+CURVE_LIMITS = {"observed": ("lower", "upper")}
+
+
+def no_fit() -> Absent:
+    return Absent(Reason.NO_FIT, "the fit did not converge")
+
+
+@once
+def _bins(prediction: Prediction) -> Bins:
+    prediction.require(EVENTS_FOR_CURVE if prediction.place.group is None else EVENTS_FOR_GROUP_CURVE)
+    return Bins(prediction.predicted, prediction.order, prediction.outcome, prediction.sample)
+
+
+@once
+def _line(prediction: Prediction) -> Line:
+    return Line(prediction.predicted, _bins(prediction), LINKS[prediction.cell.study.analysis.link])
+
+
+def _coefficient(prediction: Prediction, fit: Callable[[Line], Measure], terms: int) -> Quantity:
+    interior = _bins(prediction).interior
+    if np.count_nonzero(interior) < terms:
+        fault = "do not vary" if interior.all() else "are 0 or 1, or otherwise do not vary"
+        raise Absent(Reason.CONSTANT, f"the predictions {fault}")
+    try:
+        measure = fit(_line(prediction))
+    except NoConvergence:
+        raise no_fit() from None
+    note = None if interior.all() else "predictions of exactly 0 or 1 stay there on any line, and do not inform it"
+    return replace(Quantity.measured(measure, prediction.sample), note=note)
+
+
+@statistic(Prediction, "Intercept", "The calibration intercept, with the slope held at 1.", format="coefficient", **CURVES)
+def intercept(prediction: Prediction) -> Quantity:
+    return _coefficient(prediction, Line.intercept, terms=1)
+
+
+def _how_the_line_was_fitted(ran: Ran) -> Says:
+    if ran.study.analysis.link == "logit":
+        text = "The calibration slope came from a logistic regression of the outcome on the prediction’s logit"
+    else:
+        text = "The calibration slope came from least squares on the complementary log-log scale"
+    return Says(
+        "curves",
+        f"{text}, with robust errors.",
+        "The intercept came from a second fit, with the slope held at 1, so the two are not a formula for updating.",
+        [sources.GELOVEN],
+    )
+
+
+@statistic(
+    Prediction,
+    "Slope",
+    "The calibration slope. Under 1, the predictions are too extreme.",
+    format="coefficient",
+    null=1.0,
+    says=_how_the_line_was_fitted,
+    **CURVES,
+)
+def slope(prediction: Prediction) -> Quantity:
+    return _coefficient(prediction, Line.slope, terms=2)
+
+
+@once
+def _curve(prediction: Prediction) -> Curve:
+    try:
+        return Curve(_bins(prediction), knots_for(prediction.rarer_weight))
+    except (NoConvergence, np.linalg.LinAlgError):
+        raise no_fit() from None
+
+
+@once
+def _distances(prediction: Prediction) -> list[Interval]:
+    settings = prediction.cell.study.analysis
+    return _curve(prediction).distances(1 - settings.confidence, settings.seed)
+
+
+def _distance(index: int, prediction: Prediction) -> Distance:
+    interval = _distances(prediction)[index]
+    return Distance(
+        value=interval.estimate,
+        below=interval.estimate - interval.lower,
+        above=interval.upper - interval.estimate,
+        note=None if _curve(prediction).spline else "few distinct predictions, so each is estimated on its own",
+    )
+
+
+@statistic(
+    Prediction,
+    "ICI",
+    "The mean distance between the calibration curve and the predictions.",
+    format="probability",
+    says=Says(
+        "curves",
+        "The calibration curve was a logistic regression of the outcome on a restricted cubic spline of the "
+        "prediction’s logit, and the ICI was its mean distance from the predictions.",
+        "It had three to five knots, according to the number of events, and a weak ridge where it had no steady "
+        f"solution without one. Limits for its distances came from {ERROR_DRAWS:,} seeded draws of its error.",
+        [sources.AUSTIN],
+    ),
+    **CURVES,
+)
+def ici(prediction: Prediction) -> Distance:
+    return _distance(0, prediction)
+
+
+statistic(Prediction, "E50", "The median of that distance.", name="e50", format="probability", **CURVES)(
+    partial(_distance, 1)
+)
+statistic(Prediction, "E90", "Its 90th centile.", name="e90", format="probability", **CURVES)(partial(_distance, 2))
+
+
+@line(
+    Prediction,
+    "curve",
+    "The smooth calibration curve: `predicted`, `observed`, `lower`, `upper`.",
+    limits=CURVE_LIMITS,
+    part="curves",
+    shown=Shown.WITH_ESTIMATE,
+)
+def curve(prediction: Prediction) -> Columns | None:
+    if not (fitted := _curve(prediction)).spline:
+        return None
+    grid = prediction.cell.choose(("curve", prediction.place, type(prediction)), fitted.grid)
+    logits, variances = fitted.logits_at(grid)
+    values = special.expit(np.clip(logits, -LARGEST_LOGIT, LARGEST_LOGIT))
+    variances *= (values * (1 - values)) ** 2
+    clusters = prediction.sample.effective_clusters
+    points = [
+        Quantity(value=value, variance=variance, scale="logit", clusters=clusters)
+        for value, variance in zip(values.tolist(), variances.tolist(), strict=True)
+    ]
+    return {"predicted": grid.tolist(), "observed": points}
+
+
+def _risk_cuts(prediction: Prediction) -> Floats:
+    predicted, order, bins, cell = prediction.predicted, prediction.order, _bins(prediction), prediction.cell
+    if len(bins) <= MAX_LEVELS + 2:
+        cuts = predicted[order[bins.starts[1:]]]
+    else:
+        groups = 10 if prediction.rarer_weight >= EVENTS_FOR_TENTHS else 5
+        cuts = np.unique(cell.sample.ranked(predicted, np.arange(1, groups) * cell.sample.total_weight // groups, order))
+    below = np.searchsorted(predicted, cuts, sorter=order)
+    cuts = cuts[safe_cuts(below[:, None], np.array([len(predicted)]), cell.smallest_piece)]
+    return cuts[safe_prediction_cuts(predicted, cell.paths.lost, prediction.cases, cuts, cell.study.report.min_cell)]
+
+
+def _risk_group(prediction: Prediction, members: np.ndarray) -> dict[str, Quantity | float | None]:
+    cell, chosen = prediction.cell, np.zeros(prediction.sample.heads, dtype=bool)
+    chosen[members] = True
+    mean = cell.sample.mean_among(prediction.predicted, chosen)
+    row: dict[str, Quantity | float | None] = {"subjects": len(members), "predicted": mean.value}
+    try:
+        observed = prediction.outcome.among(members)
+    except NotEstimable:
+        return row
+    known, cases = chosen & ~cell.paths.lost, np.count_nonzero(prediction.cases[members])
+    if not known.any():
+        return row
+    seen = Seen(cell.sample.effective_size(known), min(cases, np.count_nonzero(known) - cases))
+    gap = Gap.of(observed, mean, cell.sample, seen, cell.sign, "score")
+    return row | {"observed": gap.observed, "gap": gap.quantity, "oe": gap.ratio if mean.value > 0 else None}
+
+
+@line(
+    Prediction,
+    "risk_groups",
+    "Fifths or tenths of predicted risk: `subjects`, `predicted`, and `observed`, `gap` and `oe` with their limits.",
+    limits=CURVE_LIMITS | {"gap": ("gap_lower", "gap_upper"), "oe": ("oe_lower", "oe_upper")},
+    tested="gap",
+    part="curves",
+    shown=Shown.WITH_ESTIMATE_AND_CENSORED,
+    in_groups=False,
+)
+def risk_groups(prediction: Prediction) -> Columns:
+    _bins(prediction)
+    cuts = prediction.cell.choose(("risk groups", prediction.place), partial(_risk_cuts, prediction))
+    members = members_by_code(np.searchsorted(cuts, prediction.predicted, side="right").astype(np.int8))
+    rows = [_risk_group(prediction, members[code]) if code in members else {} for code in range(len(cuts) + 1)]
+    return {name: [row.get(name) for row in rows] for name in ("subjects", "predicted", "observed", "gap", "oe")}

@@ -1,0 +1,117 @@
+"""What is declared of a statistic. Its table, methods sentence, disclosure rule and docs entry all follow from this."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal, TypeVar
+
+from calreport.disclosure.rules import Shown
+from calreport.quantities.kinds import Quantity, Scale
+from calreport.results import Description, EstimateTable, Family, Format, Method, SeriesKind
+from calreport.study import Part, Study
+
+Columns = Mapping[str, Sequence[Quantity | float | None]]
+Function = TypeVar("Function", bound=Callable[[Any], Any])
+Topic = Literal["cohort", "observed", "gaps", "groups", "curves", "performance", "sensitivity", "update", "rules"]
+
+
+@dataclass(frozen=True)
+class Ran:
+    """What a methods sentence may depend on."""
+
+    study: Study
+    table: EstimateTable
+
+    def used(self, method: str) -> bool:
+        """Whether any gap's interval was made in this way."""
+        return bool(self.table.rows("gap", method=method))
+
+
+@dataclass(frozen=True)
+class Says:
+    """A methods sentence, with its finer points and its references."""
+
+    topic: Topic
+    text: str
+    detail: str = ""
+    sources: Sequence[str] = ()
+
+    def method(self, statistic: str | None = None) -> Method:
+        return Method(
+            topic=self.topic, statistic=statistic, text=self.text, detail=self.detail, sources=list(self.sources)
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Step:
+    name: str
+    #: The kind of context that `compute` takes, from `contexts.py`. It decides the places that get a value.
+    over: type
+    compute: Callable[[Any], Any]
+    shown: Shown
+    part: Part = "gaps"
+    in_groups: bool = True
+
+
+@dataclass(frozen=True, kw_only=True)
+class Statistic(Step):
+    label: str
+    family: Family
+    format: Format
+    meaning: str
+    scale: Scale = "identity"
+    #: The value for a perfect model, which gives the estimate a p-value.
+    null: float | None = None
+    #: Whether it gets a verdict against the margin.
+    judged: bool = False
+    #: With Shown.LIKE, the statistic that it is hidden with.
+    like: str | None = None
+    #: Whether it rests on how many people there are, so that a weight does not act as repeated rows.
+    by_heads: bool = False
+    says: Says | Callable[[Ran], Says] | None = None
+
+    @property
+    def description(self) -> Description:
+        return Description(name=self.name, label=self.label, family=self.family, format=self.format, meaning=self.meaning)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Line(Step):
+    """A series. Its function returns Columns."""
+
+    kind: SeriesKind
+    meaning: str
+    #: For a column of quantities, the names of the columns for their lower and upper limits.
+    limits: Mapping[str, tuple[str, str]] = field(default_factory=dict)
+    #: The column that gets a column of p-values against zero.
+    tested: str | None = None
+
+
+STATISTICS: dict[str, Statistic] = {}
+LINES: dict[str, Line] = {}
+
+
+def statistic(over: type, label: str, meaning: str, **declared: Any) -> Callable[[Function], Function]:
+    """Declares the function as the statistic of its own name. The keywords are the fields of `Statistic`.
+
+    The function returns a Quantity, a number without an error, or None where the statistic does not apply. Where it
+    applies but cannot be had, it raises Absent.
+    """
+
+    def declare(compute: Function) -> Function:
+        name = declared.pop("name", None) or compute.__name__
+        if name in STATISTICS:
+            raise ValueError(f"{name} is declared twice")
+        STATISTICS[name] = Statistic(name=name, over=over, compute=compute, label=label, meaning=meaning, **declared)
+        return compute
+
+    return declare
+
+
+def line(over: type, kind: SeriesKind, meaning: str, **declared: Any) -> Callable[[Function], Function]:
+    """Declares the function as a series. The keywords are the fields of `Line`."""
+
+    def declare(compute: Function) -> Function:
+        LINES[kind] = Line(name=kind, kind=kind, over=over, compute=compute, meaning=meaning, **declared)
+        return compute
+
+    return declare

@@ -1,0 +1,44 @@
+"""The works that methods sentences cite."""
+
+AALEN = (
+    "Aalen OO, Johansen S. An empirical transition matrix for non-homogeneous Markov chains based on censored "
+    "observations. Scand J Stat 1978;5:141–150."
+)
+ANDERSEN = "Andersen PK, Pohar Perme M. Pseudo-observations in survival analysis. Stat Methods Med Res 2010;19:71–99."
+AUSTIN = (
+    "Austin PC, Steyerberg EW. The Integrated Calibration Index (ICI) and related metrics for quantifying the "
+    "calibration of logistic regression models. Stat Med 2019;38:4051–4065."
+)
+BARNARD = "Barnard J, Rubin DB. Small-sample degrees of freedom with multiple imputation. Biometrika 1999;86:948–955."
+BLANCHE = (
+    "Blanche P, Dartigues JF, Jacqmin-Gadda H. Estimating and comparing time-dependent areas under receiver operating "
+    "characteristic curves for censored event times with competing risks. Stat Med 2013;32:5381–5397."
+)
+DATTA = (
+    "Datta S, Satten GA. Estimation of integrated transition hazards and stage occupation probabilities for non-Markov "
+    "systems under dependent censoring. Biometrics 2002;58:792–802."
+)
+GELOVEN = (
+    "van Geloven N, Giardiello D, Bonneville EF, et al. Validation of prediction models in the presence of competing "
+    "risks: a guide through modern methods. BMJ 2022;377:e069249."
+)
+NEWCOMBE = (
+    "Newcombe RG. Interval estimation for the difference between independent proportions: comparison of eleven "
+    "methods. Stat Med 1998;17:873–890."
+)
+PUTTER = (
+    "Putter H, Spitoni C. Non-parametric estimation of transition probabilities in non-Markov multi-state models: the "
+    "landmark Aalen-Johansen estimator. Stat Methods Med Res 2018;27:2081–2092."
+)
+TSIATIS = "Tsiatis AA. Semiparametric Theory and Missing Data. New York: Springer; 2006."
+VAN_HOORDE = (
+    "Van Hoorde K, Vergouwe Y, Timmerman D, Van Huffel S, Steyerberg EW, Van Calster B. Assessing calibration of "
+    "multinomial risk prediction models. Stat Med 2014;33:2585–2596."
+)
+VICKERS = (
+    "Vickers AJ, Cronin AM, Elkin EB, Gonen M. Extensions to decision curve analysis, a novel method for evaluating "
+    "diagnostic tests, prediction models and molecular markers. BMC Med Inform Decis Mak 2008;8:53."
+)
+WILSON = (
+    "Wilson EB. Probable inference, the law of succession, and statistical inference. J Am Stat Assoc 1927;22:209–212."
+)
