@@ -3,7 +3,6 @@
 from fractions import Fraction
 
 import numpy as np
-from scipy import optimize
 
 STATES = ["Well", "Ill", "Worse", "Dead"]
 
@@ -36,25 +35,24 @@ def aalen_johansen(subjects, horizon, weight=lambda index, time: Fraction(1), or
     return None if left > 1e-9 and all(stays[-1][1] < horizon for stays in subjects) else held
 
 
-def censoring_weight(subjects, covariates, horizon, case_weights, ridge):
-    """Weights from a Cox model of censoring with Breslow's baseline, as a function of subject and time."""
-    ends = np.array([stays[-1][1] for stays in subjects])
-    lost = np.array([stays[-1][3] == "lost" for stays in subjects]) & (ends < horizon)
-    design = (covariates - covariates.mean(axis=0)) / covariates.std(axis=0)
+def still_followed(ends, lost, weights, time):
+    """The reverse Kaplan-Meier estimate just before `time`."""
+    chance = 1.0
+    for at in set(ends[lost & (ends < time)]):
+        leaving = lost & (ends == at)
+        chance *= 1 - weights[leaving].sum() / weights[leaving | (ends > at)].sum()
+    return chance
 
-    def exposed(time):
-        return case_weights * ((ends > time) | ((ends == time) & lost))
 
-    def score(beta):
-        total = -ridge * beta
-        for index in np.flatnonzero(lost):
-            risks = exposed(ends[index]) * np.exp(design @ beta)
-            total = total + case_weights[index] * (design[index] - risks @ design / risks.sum())
-        return total
+def nudged(estimate, weights, step=1e-5):
+    """The derivatives (..., subjects) of an estimate by the log of each weight."""
 
-    risk = np.exp(design @ optimize.root(score, np.zeros(design.shape[1]), tol=1e-14).x)
-    steps = [(ends[index], case_weights[index] / (exposed(ends[index]) @ risk)) for index in np.flatnonzero(lost)]
-    return lambda index, time: case_weights[index] * np.exp(risk[index] * sum(step for at, step in steps if at < time))
+    def at(index, change):
+        changed = weights.copy()
+        changed[index] *= np.exp(change)
+        return np.array(estimate(changed), dtype=float)
+
+    return np.array([(at(index, step) - at(index, -step)) / (2 * step) for index in range(len(weights))]).T
 
 
 def random_subjects(rng, size, moves, follow_up=9):

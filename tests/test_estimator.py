@@ -8,11 +8,12 @@ from hypothesis import strategies as st
 from support import ILL, INTERVALS, run, with_history
 
 from calreport.estimators import products
-from calreport.estimators.censoring import RIDGE
+from calreport.estimators.censoring import reverse_kaplan_meier
 from calreport.estimators.history import CENSORED, History, whereabouts
-from calreport.estimators.observed import Observed, Sample
+from calreport.estimators.observed import estimator_for, one_minus_kaplan_meier
+from calreport.estimators.outcome import FollowUp, StratumNotFollowed
 from calreport.estimators.paths import follow
-from calreport.estimators.performance import HorizonWeights, auc, brier
+from calreport.estimators.sample import Sample
 
 HORIZON = 5
 NAMED = INTERVALS | {"states": {name: name for name in brute.STATES}}
@@ -28,15 +29,6 @@ def paths_of(subjects, absorbing):
     states = [np.array([number[name] for name in names]) for names in (source, to)]
     history = History(len(subjects), np.isin(brute.STATES, absorbing), subject, 1.0 * start, 1.0 * stop, *states)
     return follow(history, whereabouts(history, 0, 0).stay, 0, 0, HORIZON, first_exit=False)
-
-
-def nudged(estimate, size, step=1e-5):
-    def at(index, change):
-        weights = np.ones(size)
-        weights[index] += change
-        return np.array(estimate(weights), dtype=float)
-
-    return np.array([(at(index, step) - at(index, -step)) / (2 * step) for index in range(size)]).T
 
 
 def analyse(subjects, rng, **target):
@@ -88,80 +80,100 @@ def test_landmark_equals_exact_fractions_among_those_in_the_origin(seed):
     assert_matches(analyse(subjects, rng, origin="Ill", landmark=2), brute.aalen_johansen(later, HORIZON, origin="Ill"))
 
 
-@pytest.mark.parametrize("seed", range(8))
-@pytest.mark.parametrize("adjustment", ["plain", "strata", "covariates"])
-@pytest.mark.parametrize("loops", [True, False])
-def test_influence_is_the_derivative_by_each_case_weight(seed, adjustment, loops, monkeypatch):
-    monkeypatch.setattr(products, "BLOCK_SIZE", 32)  # So that the products cross blocks.
+def stratified_case(seed, loops, stratified, weighted):
+    """Subjects in the product's order, with their absorbing states and what the product is given."""
     rng = np.random.default_rng(seed)
     moves = brute.random_graph(rng) if loops else COMPETING
     absorbing = [state for state in brute.STATES if state not in moves]
-    subjects = [[(0, 9, "Well", "lost")]] * 2 + [[(0, 1, "Well", "lost")]] + brute.random_subjects(rng, 15, moves)
-    strata, covariates = np.arange(len(subjects)) % 2, rng.normal(size=(len(subjects), 2))
-
-    def estimate(weights):
-        if adjustment == "covariates":
-            parts = [(subjects, brute.censoring_weight(subjects, covariates, HORIZON, weights, RIDGE), 1)]
-        else:
-            layers = [slice(0, None, 2), slice(1, None, 2)] if adjustment == "strata" else [slice(None)]
-            parts = [
-                (subjects[own], lambda index, _, own=own: weights[own][index], weights[own].sum() / weights.sum())
-                for own in layers
-            ]
-        return sum(
-            share * np.array(list(brute.aalen_johansen(own, HORIZON, weight, absorbing=absorbing).values()), float)
-            for own, weight, share in parts
-        )
-
+    subjects = [[(0, 9, "Well", "lost")]] * 4 + [[(0, 1, "Well", "lost")]] + brute.random_subjects(rng, 15, moves)
     paths, order = paths_of(subjects, absorbing)
-    sample = Sample(
-        paths,
-        strata[order] if adjustment == "strata" else None,
-        covariates[order].T if adjustment == "covariates" else None,
-    )
-    fit = Observed(sample).fit()
-    assert fit.probabilities == pytest.approx(estimate(np.ones(len(subjects))), abs=1e-8)
-    assert fit.influence == pytest.approx(nudged(estimate, len(subjects))[:, order], abs=1e-6)
-    weights = rng.integers(1, 4, len(subjects)).astype(float)
-    assert Observed(sample).probabilities(weights[order]) == pytest.approx(estimate(weights), abs=1e-8)
+    sample = Sample.of(len(order), rng.uniform(1, 4, len(order)) if weighted else None)
+    return [subjects[index] for index in order], absorbing, FollowUp(paths, sample, order % 2 if stratified else None)
+
+
+def layers_of(follow_up, among=None):
+    everybody = np.arange(follow_up.sample.heads) if among is None else among
+    if follow_up.strata is None:
+        return [everybody]
+    return [everybody[follow_up.strata[everybody] == stratum] for stratum in (0, 1)]
 
 
 @pytest.mark.parametrize("seed", range(4))
-@pytest.mark.parametrize("cox", [False, True])
-def test_auc_and_brier_and_their_influence_equal_a_count_over_all_pairs(seed, cox):
-    rng = np.random.default_rng(seed)
-    subjects = [
-        [(0, 9, "Well", "lost")],
-        [(0, 1, "Well", "lost")],
-        [(0, 2, "Well", "Ill")],
-        *brute.random_subjects(rng, 20, COMPETING),
-    ]
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize("stratified", [False, True])
+@pytest.mark.parametrize("loops", [True, False])
+def test_influence_is_the_derivative_by_the_log_of_each_weight(seed, weighted, stratified, loops, monkeypatch):
+    monkeypatch.setattr(products, "BLOCK_SIZE", 32)  # So that the products cross blocks.
+    subjects, absorbing, follow_up = stratified_case(seed, loops, stratified, weighted)
+    own = follow_up.sample.weigh(np.ones(len(subjects)))
+
+    def estimate(weights, among=None, horizon=HORIZON):
+        total = 0
+        for layer in layers_of(follow_up, among):
+            held = brute.aalen_johansen(
+                [subjects[index] for index in layer],
+                horizon,
+                lambda index, _, layer=layer: weights[layer[index]],
+                absorbing=absorbing,
+            )
+            total += weights[layer].sum() * np.array(list(held.values()), float)
+        return total / total.sum()
+
+    estimator = estimator_for(follow_up, adjust=False)
+    fit, states = estimator.fit(), np.array([False, True, False, True])
+    outcome, influence = fit.outcome(states), brute.nudged(estimate, own)[states].sum(axis=0)
+    assert fit.probabilities == pytest.approx(estimate(own), abs=1e-12)
+    assert outcome.observed.influence == pytest.approx(influence, abs=1e-8)
+    assert outcome.values == pytest.approx(estimate(own)[states].sum() + own.sum() * influence / own, abs=1e-7)
+    by_two = np.searchsorted(follow_up.paths.clock, [2], side="right") - 1
+    assert fit.over_time(by_two)[:, 0] == pytest.approx(estimate(own, horizon=2), abs=1e-12)
+
+    counts = np.random.default_rng(seed).integers(1, 4, len(subjects)).astype(float)
+    assert estimator.resampled(counts) == pytest.approx(estimate(own * counts), abs=1e-12)
+
+    some = np.flatnonzero((np.arange(len(subjects)) % 3 > 0) | (follow_up.paths.end == follow_up.paths.horizon))
+    assert estimator.take(some).fit().probabilities == pytest.approx(estimate(own, some), abs=1e-12)
+    among = outcome.among(some)
+    assert among.value == pytest.approx(estimate(own, some)[states].sum(), abs=1e-12)
+    assert among.influence == pytest.approx(brute.nudged(lambda w: estimate(w, some)[states].sum(), own), abs=1e-8)
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize("stratified", [False, True])
+def test_masses_are_inverse_probabilities_of_being_followed(seed, weighted, stratified):
+    subjects, _, follow_up = stratified_case(seed, False, stratified, weighted)
+    own = follow_up.sample.weigh(np.ones(len(subjects)))
     ends, to = (np.array([stays[0][index] for stays in subjects]) for index in (1, 3))
     lost, case = (to == "lost") & (ends < HORIZON), (to == "Ill") & (ends <= HORIZON)
-    predicted, covariates = rng.integers(1, 8, len(subjects)) / 8, rng.normal(size=(len(subjects), 1))
 
-    def estimate(own):
-        def kaplan_meier(index, time):
-            chances = [
-                1 - own[lost & (ends == at)].sum() / own[(ends > at) | (lost & (ends == at))].sum()
-                for at in set(ends[lost])
-                if at < time
-            ]
-            return own[index] / np.prod(chances)
+    def masses(weights):
+        inverse = np.zeros(len(subjects))
+        for layer in layers_of(follow_up):
+            for index in layer[~lost[layer]]:
+                inverse[index] = 1 / brute.still_followed(ends[layer], lost[layer], weights[layer], ends[index])
+        return np.array([inverse * case, inverse * ~case])
 
-        weight = brute.censoring_weight(subjects, covariates, HORIZON, own, RIDGE) if cox else kaplan_meier
-        weights = np.array([0 if lost[index] else weight(index, min(end, HORIZON)) for index, end in enumerate(ends)])
-        pairs = np.outer(weights * case, weights * ~case)
-        wins = (np.sign(predicted[:, None] - predicted) + 1) / 2
-        return (pairs * wins).sum() / pairs.sum(), np.average((case - predicted) ** 2, weights=weights)
+    fit = estimator_for(follow_up, adjust=False).fit()
+    outcome, by_mass = fit.outcome(np.arange(4) == 1), np.random.default_rng(seed).normal(size=(2, len(subjects)))
+    assert np.array(outcome.masses) == pytest.approx(masses(own), abs=1e-12)
+    expected = brute.nudged(lambda weights: (by_mass * masses(weights)).sum(), own)
+    assert outcome.through_masses(*by_mass) == pytest.approx(expected, abs=1e-7)
+    if stratified:
+        assert fit.censoring_weights() == pytest.approx(masses(own).sum(axis=0)[~lost])
 
-    paths, order = paths_of(subjects, ["Ill", "Worse", "Dead"])
-    weights = HorizonWeights(Sample(paths, None, covariates[order].T if cox else None))
-    measures = (
-        auc(predicted[order], np.argsort(predicted[order]), case[order], weights),
-        brier(predicted[order], case[order], weights),
-    )
-    assert [each.value for each in measures] == pytest.approx(estimate(np.ones(len(subjects))), abs=1e-9)
-    assert np.array([each.influence for each in measures]) == pytest.approx(
-        nudged(estimate, len(subjects))[:, order], abs=1e-6
-    )
+
+def test_the_two_kaplan_meier_estimates_count_weights():
+    ends = [(1, "lost"), (1, "Ill"), (2, "Dead"), (3, "lost"), (4, "Ill"), (9, "lost")]
+    paths, order = paths_of([[(0, time, "Well", to)] for time, to in ends], ["Ill", "Worse", "Dead"])
+    sample = Sample.of(6, np.array([2.0, 1, 3, 1, 2, 4])[order])
+    positions, followed = reverse_kaplan_meier(paths, sample)
+    assert paths.clock[positions].tolist() == [1, 3]
+    assert followed == pytest.approx([10 / 12, 10 / 12 * 6 / 7])
+    assert one_minus_kaplan_meier(paths, sample, np.arange(4) == 1) == pytest.approx(1 - 12 / 13 * 4 / 6)
+
+
+def test_a_stratum_that_is_not_followed_gives_no_estimate():
+    paths, order = paths_of([[(0, 9, "Well", "lost")], [(0, 1, "Well", "lost")]], ["Ill", "Worse", "Dead"])
+    with pytest.raises(StratumNotFollowed):
+        estimator_for(FollowUp(paths, Sample.of(2), order), adjust=False).fit()

@@ -1,175 +1,170 @@
-"""The Aalen-Johansen estimator and its influence values, plain or weighted for censoring.
+"""The Aalen-Johansen estimator and its influence values (Aalen and Johansen, 1978).
 
 With hazard increments dA(t) = N(t) / Y(t), the estimate is p(h) = p(0) ∏ (I + dA(t)). Its derivative by the weight
-of a subject who is in state j at time t is p_j(t−) / Y_j(t) · Σ_k (dN_k(t) − dA_jk(t)) · (P_k·(t, h) − P_j·(t, h)),
-and a subject's influence is the sum of that over time: the infinitesimal jackknife.
+of a subject who is in state j at time t is p_j(t−) / Y_j(t) · Σ_k (dN_k(t) − dA_jk(t)) · (P_k·(t, h) − P_j·(t, h)).
+The sum of that over time is u_i, the infinitesimal jackknife. With weights w_i that sum to W, a subject's influence
+is w_i u_i, and its pseudo-value is p(h) + W u_i (Parner, Andersen and Overgaard, 2023).
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from calreport.estimators.arrays import ROUNDING, Floats, Ints, ratio, snap_probabilities, sums_before, totals
-from calreport.estimators.censoring import CensoringModel
-from calreport.estimators.history import CENSORED
-from calreport.estimators.paths import Paths
+from calreport.estimators.arrays import ROUNDING, Floats, Ints, Mask, ratio, snap_probabilities, sums_before, totals
+from calreport.estimators.censoring import Losses
+from calreport.estimators.outcome import FollowUp, NotFollowed
+from calreport.estimators.paths import NO_MOVE
 from calreport.estimators.products import CompetingProduct, Flow, MatrixProduct
-from calreport.estimators.risk_sets import Growth, RiskSets, series_terms
-
-#: A subject whose chance of still being followed is under e**-20 shows that the censoring model cannot be right.
-MAX_LOG_WEIGHT = 20.0
-
-
-class NotEstimable(Exception):
-    """The data do not identify the state probabilities at the horizon."""
-
-
-class NotFollowed(NotEstimable):
-    """Nobody is followed to the horizon, and probability is left in a state that can still be left."""
-
-
-class WeightsUnbounded(NotEstimable):
-    """The censoring model gives somebody next to no chance of being followed."""
+from calreport.estimators.risk_sets import RiskSets
+from calreport.estimators.sample import Measure
 
 
 @dataclass(frozen=True)
-class Fit:
-    """`probabilities` at the horizon (states) and each subject's `influence` on them (states, subjects).
-
-    `stranded` is the most probability that each state held while nobody in it was followed. `over_time` is
-    (states, times) where times were asked for.
-    """
-
-    probabilities: Floats
-    influence: Floats
-    stranded: Floats
-    over_time: Floats
-
-
-@dataclass(frozen=True)
-class _Weighted:
-    """One state's risk sets under one set of weights."""
+class Exits:
+    """One state's weight `at_risk` at each of its times, and each move's `hazard`: its weight over that."""
 
     sets: RiskSets
-    growth: Growth | None
     at_risk: Floats
     hazard: Floats
 
 
 class AalenJohansen:
-    """Holds what does not depend on case weights, so that bootstrap replicates are cheap."""
+    """The estimator where censoring depends on nothing."""
 
-    def __init__(self, paths: Paths, covariates: Floats | None = None) -> None:
-        self.paths = paths
-        self.covariates = covariates if paths.lost.any() else None
-        self.states = len(paths.absorbing)
+    def __init__(self, follow_up: FollowUp) -> None:
+        self.follow_up = follow_up
+        paths = follow_up.paths
         self.risk_sets = [RiskSets(stays) for stays in paths.stays_by_state()]
         moves = [sets.moves for sets in self.risk_sets]
-        self.product: CompetingProduct | MatrixProduct = (
-            CompetingProduct(moves[0], self.states)
-            if paths.stays is None
-            else MatrixProduct(moves, self.states, paths.origin)
-        )
+        self.product: CompetingProduct | MatrixProduct
+        if paths.stays is None:
+            self.product = CompetingProduct(moves[0], len(paths.absorbing))
+        else:
+            self.product = MatrixProduct(moves, len(paths.absorbing), paths.origin)
 
-    def probabilities(self, case_weights: Floats | None = None) -> Floats:
-        return self._estimate(self._weigh(case_weights)[0], case_weights)
+    def take(self, subjects: Ints) -> "AalenJohansen":
+        return AalenJohansen(self.follow_up.take(subjects))
 
-    def fit(self, times: Ints | None = None) -> Fit:
-        weighted, censoring = self._weigh(None)
-        probabilities = self._estimate(weighted, None)
-        flow = self.product.flow([each.hazard for each in weighted])
-        moved = [before[each.sets.moves.when] * each.hazard for each, before in zip(weighted, flow.before, strict=True)]
-        over_time = np.zeros((self.states, 0))
-        if times is not None:
-            over_time = np.array([self._held(state, times, moved) for state in range(self.states)])
-        influence = self._influence(weighted, flow, moved, censoring)
-        return Fit(probabilities, influence, self._stranded(moved), over_time)
+    def fit(self) -> "AalenJohansenFit":
+        return AalenJohansenFit(self, self.follow_up.sample.weights)
 
-    def _weigh(self, case_weights: Floats | None) -> tuple[list[_Weighted], CensoringModel | None]:
-        censoring = None
-        if self.covariates is not None:
-            censoring = CensoringModel(self.paths, self.covariates, case_weights)
-            # A factor common to everybody at risk cancels, and leaving it out shortens the series.
-            rate = (censoring.risk - censoring.risk.min()) * (censoring.case_weights > 0)
-            largest = float((rate * censoring.cumulative[censoring.steps_before(self.paths.end)]).max())
-            if not largest <= MAX_LOG_WEIGHT:
-                raise WeightsUnbounded
-        weighted = []
-        for sets in self.risk_sets:
-            subject, when = sets.stays.subject, sets.moves.when
-            own = None if case_weights is None else case_weights[subject]
-            moving = np.ones(len(when)) if own is None else own[sets.movers]
-            growth = None
-            if censoring:
-                level = censoring.cumulative[censoring.steps_before(sets.moves.times)]
-                growth = Growth(rate[subject], level, series_terms(largest))
-                moving = moving * np.exp(growth.rate[sets.movers] * level[when])
-            at_risk = sets.at_risk(own, growth)
-            weighted.append(_Weighted(sets, growth, at_risk, ratio(moving, at_risk[when])))
-        return weighted, censoring
+    def resampled(self, counts: Floats) -> Floats:
+        return AalenJohansenFit(self, self.follow_up.sample.weigh(counts)).probabilities
 
-    def _estimate(self, weighted: list[_Weighted], case_weights: Floats | None) -> Floats:
-        paths = self.paths
-        followed = paths.at_risk(paths.horizon)
-        anybody = followed > 0 if case_weights is None else case_weights[len(paths) - followed :].any()
-        probabilities = self.product.probabilities([each.hazard for each in weighted])
-        # Weighted hazards are exact only to the tolerance of their series.
-        left = probabilities[~paths.absorbing].sum() > (ROUNDING if self.covariates is None else 1e-8)
-        if left and not anybody:
+
+class AalenJohansenFit:
+    def __init__(self, estimator: AalenJohansen, weights: Floats | None) -> None:
+        self.paths, self.sample = estimator.follow_up.paths, estimator.follow_up.sample
+        self.product = estimator.product
+        self.exits = [_exits(sets, weights) for sets in estimator.risk_sets]
+        probabilities = self.product.probabilities([each.hazard for each in self.exits])
+        followed = self.paths.at_risk(self.paths.horizon)
+        anybody = followed > 0 if weights is None else weights[len(self.paths) - followed :].any()
+        if not anybody and probabilities[~self.paths.absorbing].sum() > ROUNDING:
             raise NotFollowed
-        return snap_probabilities(probabilities)
+        self.probabilities = snap_probabilities(probabilities)
 
-    def _influence(
-        self, weighted: list[_Weighted], flow: Flow, moved: list[Floats], censoring: CensoringModel | None
-    ) -> Floats:
-        influence = None
-        if censoring:
-            by_cumulative = np.zeros((self.states, len(censoring.cumulative)))
-            by_coefficients = np.zeros((self.states, len(censoring.design)))
-        for each, direct, amount in zip(weighted, flow.worth, moved, strict=True):
-            sets, growth, when = each.sets, each.growth, each.sets.moves.when
-            direct *= amount
-            drift = ratio(totals(when, direct, sets.size), each.at_risk)
-            if censoring and growth:
-                by_level = totals(when, direct * growth.rate[sets.movers], sets.size)
-                by_level -= drift * sets.at_risk(growth.rate, growth)
-                by_cumulative += totals(censoring.steps_before(sets.moves.times), by_level, len(censoring.cumulative))
-                by_risk = _per_stay(sets, direct * growth.level[when], drift * growth.level, growth)
-                by_risk *= censoring.risk[sets.stays.subject]
-                by_coefficients += by_risk @ np.take(censoring.design, sets.stays.subject, axis=1).T
-                del by_risk
-            own = _per_stay(sets, direct, drift, growth)
-            if self.paths.stays is not None:
-                own = totals(sets.stays.subject, own, len(self.paths))
-            influence = own if influence is None else influence + own
-        assert influence is not None
-        if censoring:
-            influence += censoring.influence(by_cumulative, by_coefficients)
-        return influence
+    def outcome(self, states: Mask) -> "AalenJohansenOutcome":
+        return AalenJohansenOutcome(self, states)
 
-    def _held(self, state: int, times: Ints, moved: list[Floats]) -> Floats:
-        """The probability of `state` just after each of `times`."""
-        held = np.full(len(times), float(state == self.paths.origin))
-        for sets, amount in zip(self.risk_sets, moved, strict=True):
-            moves = sets.moves
+    @cached_property
+    def losses(self) -> Losses:
+        return Losses(self.paths, self.sample)
+
+    @cached_property
+    def _flow(self) -> Flow:
+        return self.product.flow([each.hazard for each in self.exits])
+
+    @cached_property
+    def _moved(self) -> list[Floats]:
+        """The probability that each move carries."""
+        pairs = zip(self.exits, self._flow.before, strict=True)
+        return [before[each.sets.moves.when] * each.hazard for each, before in pairs]
+
+    def jackknife(self, states: Mask) -> Floats:
+        """u_i for the probability of these states: what own moves add, less what was expected while at risk."""
+        by_subject = np.zeros(len(self.paths))
+        for each, before, worth in zip(self.exits, self._flow.before, self._flow.worth, strict=True):
+            sets, when = each.sets, each.sets.moves.when
+            per_move = ratio(before, each.at_risk)[when] * worth[states].sum(axis=0)
+            by_stay = sets.while_at_risk(-totals(when, per_move * each.hazard, sets.size))
+            by_stay[sets.movers] += per_move
+            if self.paths.stays is None:
+                return by_stay
+            by_subject += totals(sets.stays.subject, by_stay, len(self.paths))
+        return by_subject
+
+    def over_time(self, positions: Ints) -> Floats:
+        return np.array([self._held(state, positions) for state in range(len(self.probabilities))])
+
+    def _held(self, state: int, positions: Ints) -> Floats:
+        held = np.full(len(positions), float(state == self.paths.origin))
+        for each, amount in zip(self.exits, self._moved, strict=True):
+            moves = each.sets.moves
             change = -amount if moves.state == state else amount * (moves.destination == state)
-            held += sums_before(change)[np.searchsorted(moves.times[moves.when], times, side="right")]
+            held += sums_before(change)[np.searchsorted(moves.times[moves.when], positions, side="right")]
         return snap_probabilities(held)
 
-    def _stranded(self, moved: list[Floats]) -> Floats:
-        stranded = np.zeros(self.states)
+    @cached_property
+    def stranded(self) -> Floats:
+        stranded = np.zeros(len(self.probabilities))
         for stays in self.paths.stays or ():
-            losses = stays.stop[(stays.destination == CENSORED) & (stays.stop < self.paths.horizon)]
+            losses = stays.stop[(stays.destination == NO_MOVE) & (stays.stop < self.paths.horizon)]
             entered = np.searchsorted(np.sort(stays.start), losses, side="right")
             emptied = losses[entered == np.searchsorted(stays.stop, losses, side="right")]
             if len(emptied):
-                stranded[stays.state] = self._held(stays.state, emptied, moved).max()
+                stranded[stays.state] = self._held(stays.state, emptied).max()
         return stranded
 
+    def chance_of_follow_up(self) -> None:
+        return None
 
-def _per_stay(sets: RiskSets, direct: Floats, drift: Floats, growth: Growth | None) -> Floats:
-    """What each stay's own move adds, less what was expected of it while it was at risk."""
-    values = sets.while_at_risk(-drift, growth)
-    for row, added in zip(values, direct, strict=True):
-        row[sets.movers] += added
-    return values
+    def censoring_weights(self) -> None:
+        return None
+
+
+class AalenJohansenOutcome:
+    is_modelled = False
+
+    def __init__(self, fit: AalenJohansenFit, states: Mask) -> None:
+        self.fit, self.states = fit, states
+
+    @cached_property
+    def observed(self) -> Measure:
+        probability = float(snap_probabilities(self.fit.probabilities[self.states].sum()))
+        return Measure(probability, self.fit.sample.weigh(self.fit.jackknife(self.states)))
+
+    @cached_property
+    def values(self) -> Floats:
+        paths, sample = self.fit.paths, self.fit.sample
+        if not paths.lost.any():
+            return self.states[paths.final].astype(np.float64)
+        jackknife = self.observed.influence if sample.weights is None else self.observed.influence / sample.weights
+        return self.observed.value + sample.total_weight * jackknife
+
+    def through_fit(self, multipliers: Floats) -> None:
+        return None
+
+    def among(self, subjects: Ints) -> Measure:
+        part = FollowUp(self.fit.paths, self.fit.sample).take(subjects)
+        observed = AalenJohansen(part).fit().outcome(self.states).observed
+        influence = np.zeros(len(self.fit.paths))
+        influence[subjects] = observed.influence
+        return Measure(observed.value, influence)
+
+    @cached_property
+    def masses(self) -> tuple[Floats, Floats]:
+        weights, case = self.fit.losses.inverse_weights, self.states[self.fit.paths.final]
+        return weights * case, weights * ~case
+
+    def through_masses(self, by_case: Floats, by_control: Floats) -> Floats:
+        as_case, as_control = self.masses
+        return self.fit.losses.influence(by_case * as_case + by_control * as_control)
+
+
+def _exits(sets: RiskSets, weights: Floats | None) -> Exits:
+    own = None if weights is None else weights[sets.stays.subject]
+    moving = np.ones(len(sets.movers)) if own is None else own[sets.movers]
+    at_risk = sets.at_risk(own)
+    return Exits(sets, at_risk, ratio(moving, at_risk[sets.moves.when]))

@@ -49,3 +49,10 @@ def ratio(numerator: Floats, denominator: Floats) -> Floats:
 
 def snap_probabilities(values: Floats) -> Floats:
     return np.where(values < ROUNDING, 0.0, np.where(values > 1 - ROUNDING, 1.0, values))
+
+
+def members_by_code(codes: Ints) -> dict[int, Ints]:
+    """The ascending positions at which each code occurs."""
+    order = np.argsort(codes, kind="stable")
+    starts = np.flatnonzero(run_starts(codes[order]))
+    return dict(zip(codes[order[starts]].tolist(), np.split(order, starts[1:]), strict=True))

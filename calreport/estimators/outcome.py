@@ -62,6 +62,10 @@ class Outcome(Protocol):
     def values(self) -> Floats:
         """Per subject, a value whose weighted mean is the probability. With complete follow-up it is 0 or 1."""
 
+    @property
+    def is_modelled(self) -> bool:
+        """Whether working models were fitted to get the values. Exactly then `through_fit` is not None."""
+
     def through_fit(self, multipliers: Floats) -> Floats | None:
         """Each subject's influence (d, subjects) on the d sums `multipliers @ values` by way of any models that were
         fitted to get the values, or None where there is none. The multipliers hold the weights already."""

@@ -10,6 +10,10 @@ from calreport.estimators.times import rank_times
 
 #: The start of a first stay: before time 0, so that a move at time 0 finds the subject at risk.
 BEFORE_START = -1
+#: In place of a stay's destination: no move was seen by the horizon, whether or not the subject was followed that far.
+NO_MOVE = -1
+#: In place of the state at the horizon: follow-up ended before it.
+LOST = -1
 
 
 @dataclass(frozen=True)
@@ -28,7 +32,7 @@ class Paths:
     """Subjects in order of the end of their follow-up, with events before censorings at the same time.
 
     `end` is the position on `clock` at which a subject is absorbed, is lost or reaches the horizon, and `final` is
-    the state at the horizon, or CENSORED. `stays` is None where every exit is absorbing: those two then say it all.
+    the state at the horizon, or LOST. `stays` is None where every exit is absorbing: those two then say it all.
     """
 
     origin: int
@@ -47,7 +51,7 @@ class Paths:
 
     @property
     def lost(self) -> Mask:
-        return self.final == CENSORED
+        return self.final == LOST
 
     def at_risk(self, time: int) -> int:
         return len(self) - int(np.searchsorted(self.end, self.end.dtype.type(time)))
@@ -59,7 +63,7 @@ class Paths:
     def stays_by_state(self) -> tuple[Stays, ...]:
         if self.stays is not None:
             return self.stays
-        destination = np.where(self.final == self.origin, CENSORED, self.final)
+        destination = np.where(self.lost | (self.final == self.origin), NO_MOVE, self.final)
         start = np.broadcast_to(np.int32(BEFORE_START), len(self))
         return (Stays(self.origin, np.arange(len(self)), start, self.end, destination),)
 
@@ -102,15 +106,15 @@ def follow(
     state, destination = history.state[rows], history.destination[rows]
     if not competing_only:
         subject, start, stop, state, destination = _join_stays(subject, stop, state, destination, len(clock))
-    destination = np.where(stop == len(clock), CENSORED, destination)
+    destination = np.where((stop == len(clock)) | (destination == CENSORED), NO_MOVE, destination)
     stop = np.minimum(stop, len(clock) - 1)
 
     last = np.append(run_starts(subject)[1:], True)
     end = stop[last]
     # Censored exactly at the horizon is a known state.
-    stayed = np.where(end == len(clock) - 1, state[last], CENSORED)
-    final = np.where(destination[last] == CENSORED, stayed, destination[last]).astype(np.int16)
-    order = np.argsort(2 * end.astype(np.int64) + (destination[last] == CENSORED))
+    stayed = np.where(end == len(clock) - 1, state[last], LOST)
+    final = np.where(destination[last] == NO_MOVE, stayed, destination[last]).astype(np.int16)
+    order = np.argsort(2 * end.astype(np.int64) + (destination[last] == NO_MOVE))
     paths = Paths(origin, absorbing, clock, end[order], final[order], None)
     if competing_only:
         return paths, members[order]
