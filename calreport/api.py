@@ -19,7 +19,7 @@ from calreport.analysis.bootstrap import Refit
 from calreport.analysis.run import analyse_cohort
 from calreport.errors import InputError, suggestion
 from calreport.inputs import lock, study_file
-from calreport.inputs.cohort import Cohort, read_cohort
+from calreport.inputs.cohort import Cohort, read_cohorts
 from calreport.inputs.files import read_bytes
 from calreport.inputs.sources import Sources, public_name
 from calreport.results import PlanStatus, Provenance, Results
@@ -135,7 +135,7 @@ def analyse(
     definition = study.definition
     if refit and definition.analysis.interval != "bootstrap":
         raise InputError('refit runs in each bootstrap replicate, so it needs interval = "bootstrap" under [analysis].')
-    cohort, sources, plan = read_inputs(study, data, keep_frame=bool(refit))
+    cohorts, sources, plan = read_inputs(study, data, keep_frame=bool(refit))
     provenance = Provenance(
         date=definition.report.date or today(),
         versions=versions(),
@@ -148,7 +148,7 @@ def analyse(
     del sources
     pa.default_memory_pool().release_unused()
     results = analyse_cohort(
-        definition, cohort, provenance, refit, _progress_bar if progress else lambda steps, _: steps
+        definition, cohorts[0], provenance, refit, _progress_bar if progress else lambda steps, _: steps
     )
     return Report(results, asset_paths(definition, study.folder), paths)
 
@@ -166,7 +166,7 @@ def asset_paths(study: Study, folder: Path) -> dict[str, Path]:
 
 def read_inputs(
     study: StudyFile, data: pd.DataFrame | Mapping[str, pd.DataFrame] | None = None, *, keep_frame: bool = False
-) -> tuple[Cohort, Sources, PlanStatus | None]:
+) -> tuple[list[Cohort], Sources, PlanStatus | None]:
     definition, plan = study.definition, None
     frames = {definition.data.file: data} if isinstance(data, pd.DataFrame) else data
     sources = Sources(study.folder, frames, definition.data.decimal)
@@ -176,11 +176,11 @@ def read_inputs(
             content = read_bytes(path, path.name, 16 * limits.STUDY_FILE_BYTES)
             sources.record(path.name, content, path)
             plan = lock.compare_with_lock(definition, content, path.name)
-    cohort = read_cohort(definition, sources, keep_frame=keep_frame)
+    cohorts = read_cohorts(definition, sources, keep_frame)
     read = {each.name for each in sources.inputs}
     if unused := [name for name in frames or () if public_name(name) not in read]:
         raise InputError(f'data: the study names no file "{unused[0]}". {suggestion(unused[0], read, "files")}')
-    return cohort, sources, plan
+    return cohorts, sources, plan
 
 
 @cache

@@ -170,18 +170,20 @@ def check(study: Path) -> None:
     """
     from calreport import api, terminal
     from calreport.formatting import plural
+    from calreport.inputs.targets import target_place
 
     loaded, problems = api.load_study(study), Problems()
     with problems.collect():
-        cohort, sources, plan = api.read_inputs(loaded)
+        cohorts, sources, plan = api.read_inputs(loaded)
     for key, path in api.asset_paths(loaded.definition, loaded.folder).items():
         if not path.is_file():
             problems.add(f"report.{key}: {path} does not exist. Its path is relative to the study file.")
     problems.raise_any()
     echo(terminal.readings(sources.readings))
-    for target in cohort.targets:
-        echo([f'\nTarget "{target.spec.name}": {plural(len(target.sample), "subject")}'])
-        echo(f"  {reason}: {count:,}" for reason, count in (cohort.left_out | target.absent).items())
+    for target in cohorts[0].targets:
+        place = target_place(loaded.definition, target.spec, target.window)
+        echo([f"\n{place[0].upper()}{place[1:]}: {plural(len(target.members), 'subject')}"])
+        echo(f"  {each.label}: {each.count:,}" for each in (*cohorts[0].left_out, *target.absent))
     if plan:
         echo(
             [

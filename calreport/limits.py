@@ -7,6 +7,11 @@ STATES = 50
 GROUPS = 500
 #: A column of numbers with more values than this is taken for a measurement that lacks `cuts`.
 NUMERIC_GROUPS = 20
+#: Pairs of a landmark and a horizon in one target.
+WINDOWS = 100
+IMPUTATIONS = 200
+#: The largest weight over the smallest that is not 0.
+WEIGHT_RATIO = 10**12
 GAPS = 50_000
 CONTRASTS = 50_000
 CENSORING_TERMS = 100

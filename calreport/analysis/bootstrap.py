@@ -14,10 +14,10 @@ from calreport.estimators.observed import Observed
 from calreport.estimators.resampling import Resampler
 from calreport.inputs.cohort import Cohort
 from calreport.inputs.formats import from_frame
-from calreport.inputs.predictions import read_probabilities, with_sets
+from calreport.inputs.predictions import read_prediction, with_sets
 from calreport.inputs.targets import TargetCohort
 from calreport.results import Key
-from calreport.study import Analysis
+from calreport.study import Analysis, column_of
 
 #: Fits the model to the first frame, and returns its prediction columns for every row of the second.
 Refit = Callable[[pd.DataFrame, pd.DataFrame], pd.DataFrame]
@@ -101,9 +101,9 @@ def _refitted_predictions(target: TargetCohort, frame: pd.DataFrame) -> dict[str
     table = from_frame(frame.assign(_row=1), "refit's result", "").take(target.members)
     predictions = {}
     for model, columns in target.spec.predictions.items():
-        values = {name: read_probabilities(table, column, target.spec.scale) for name, column in columns.items()}
+        values = {name: read_prediction(table, target.spec, target.window, column) for name, column in columns.items()}
         for name, each in values.items():
             if np.isnan(each).any():
-                raise table.problem(columns[name], np.isnan(each), "the prediction is missing.")
+                raise table.problem(column_of(columns[name]), np.isnan(each), "the prediction is missing.")
         predictions[model] = with_sets(target.spec, model, values)
     return predictions

@@ -44,13 +44,17 @@ def tallies(cohort: Cohort) -> Iterator[Tally]:
         )
     for target in cohort.targets:
         name = target.spec.name
-        for reason, count in ({TOTAL: cohort.total} | cohort.left_out | target.absent).items():
+        for reason, count in [
+            (TOTAL, cohort.total),
+            *((each.label, each.count) for each in cohort.left_out + target.absent),
+        ]:
             yield Tally(table="accounting", target=name, row=reason, value=count)
         for grouping in target.groupings:
             if grouping.spec.column and grouping.values is not None:
                 yield from _quartiles(name, grouping.spec.name, grouping.values)
         shown = {each.spec.column for each in target.groupings} | {each.spec.name for each in target.groupings}
-        for column, values in cohort.characteristics.items():
+        for characteristic, values in cohort.characteristics:
+            column = characteristic.column
             if column in shown:
                 continue
             if isinstance(values, Grouping):

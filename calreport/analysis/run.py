@@ -70,7 +70,7 @@ def _analyse_target(out: Recorder, target: TargetCohort, bootstrap: dict[Key, Re
         sizes = group_sizes(grouping)
         for label in (label for label in description.listed_groups(grouping) if not sizes[label]):
             _record_size_only(out, Place(target, grouping, label), 0)
-        if grouping.spec.cuts and "sensitivity" in out.settings.parts:
+        if grouping.movable_cuts and "sensitivity" in out.settings.parts:
             sensitivity.record_cut_shifts(out, target, grouping)
 
 

@@ -115,7 +115,7 @@ def record_association(out: Recorder, cell: Cell, key: Key, predicted: Floats, g
 def _shifted_cuts(grouping: Grouping, index: int) -> list[float]:
     """A lower and a higher cut, each the roundest number that moves about the wanted number of subjects."""
     assert grouping.values is not None
-    cut = grouping.spec.cuts[index]
+    cut = grouping.movable_cuts[index]
     below, above = (np.sort(grouping.values[grouping.codes == code]) for code in (index, index + 1))
     wanted = max(1, round(CUT_SHIFT * min(len(below), len(above))))
     if min(len(below), len(above)) <= wanted:
@@ -134,7 +134,7 @@ def _shifted_cuts(grouping: Grouping, index: int) -> list[float]:
 def record_cut_shifts(out: Recorder, target: TargetCohort, grouping: Grouping) -> None:
     """The two bands beside each cut, with that cut moved down and up. Intervals are analytic."""
     assert grouping.values is not None
-    for index, cut in enumerate(grouping.spec.cuts):
+    for index, cut in enumerate(grouping.movable_cuts):
         neighbours = np.flatnonzero((grouping.codes == index) | (grouping.codes == index + 1))
         for new in _shifted_cuts(grouping, index):
             out.methods.add("cut-shifts")

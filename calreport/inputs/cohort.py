@@ -1,8 +1,8 @@
 """From a Study and its files to a checked Cohort, with every problem that can be found reported at once."""
 
 import itertools
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -11,19 +11,20 @@ from calreport import limits
 from calreport.errors import InputError, Problems, quoted, suggestion
 from calreport.estimators.arrays import Floats, Ints
 from calreport.inputs import long_layouts, single_exit, wide
+from calreport.inputs.accounting import LeftOut
 from calreport.inputs.codes import fold
-from calreport.inputs.design import Design, read_design
-from calreport.inputs.groupings import Grouping, bands, read_grouping, read_levels, read_measurement
+from calreport.inputs.design import Design, read_design, read_weights
+from calreport.inputs.groupings import Grouping
+from calreport.inputs.imputations import Imputations, OneImputation
+from calreport.inputs.prediction_rows import PredictionRows, predictions_table
 from calreport.inputs.predictions import read_predictions
 from calreport.inputs.sources import Sources
 from calreport.inputs.states import Outcomes, States
+from calreport.inputs.subgroups import add_groupings, read_characteristics, read_subject_groupings
 from calreport.inputs.subjects import Subjects, read_subjects
-from calreport.inputs.targets import Selection, TargetCohort, assemble, check_states, select
-from calreport.study import MISSING_GROUP, Intervals, Msdata, MultiState, StateAtHorizon, Study, Wide
+from calreport.inputs.targets import Selection, TargetCohort, assemble, check_states, select, target_place
+from calreport.study import MISSING_GROUP, Characteristic, Intervals, Msdata, MultiState, StateAtHorizon, Study, Wide
 
-NOT_SELECTED = "Not selected by the study's filter"
-NO_OUTCOME = "Excluded for no outcome"
-NO_SUBJECT = "Excluded for a history but no row in the data file"
 MAX_GROUPS_FOR_ALL_PAIRS = 5
 #: Fewer subjects than this could all have entered a state on their last day by chance.
 ENTRIES_THAT_SHOW_AN_END = 10
@@ -31,14 +32,17 @@ ENTRIES_THAT_SHOW_AN_END = 10
 
 @dataclass(frozen=True)
 class Cohort:
+    """One imputation, or the data as they are. All imputations have the same subjects, targets and groups."""
+
     states: States
     transitions: Ints
+    #: One for each window of each target.
     targets: list[TargetCohort]
     #: Everybody in the files, and how many of them enter no target, by reason.
     total: int
-    left_out: dict[str, int]
+    left_out: list[LeftOut]
     #: Per subject, for the table of characteristics.
-    characteristics: dict[str, Floats | Grouping]
+    characteristics: list[tuple[Characteristic, Floats | Grouping]]
     design: Design
     #: The subjects with an outcome, in the order of their ids where the bootstrap needs that.
     analysed: Ints
@@ -60,22 +64,94 @@ def group_sizes(grouping: Grouping) -> dict[str, int]:
     return dict(zip(grouping.labels, np.bincount(grouping.codes, minlength=len(grouping.labels)).tolist(), strict=True))
 
 
-def read_cohort(study: Study, sources: Sources, *, keep_frame: bool = False) -> Cohort:
+def read_cohorts(study: Study, sources: Sources, keep_frame: bool = False) -> list[Cohort]:
+    """One for each imputation."""
     problems = Problems()
     _check_destinations(study, problems)
-    for column in (*study.data.where, *(each for target in study.targets for each in target.predictions_where)):
-        with problems.collect():
-            _refuse_id(study, column, "where")
+    _check_ids_stay_hidden(study, problems)
+    cohorts: list[Cohort] = []
+    imputations = Imputations(study.data, sources) if study.data.imputation else None
     with problems.collect():
-        subjects = read_subjects(study, sources)
-        cohort = _read(study, sources, subjects, problems, keep_frame)
+        own_sources = OneImputation(imputations, 0) if imputations else sources
+        everybody = read_subjects(study, own_sources)
+        sampled, weights = _sampled(study, everybody)
+        subjects = [sampled]
+        with problems.collect():
+            cohorts.append(_read(study, own_sources, sampled, weights, len(everybody), keep_frame))
+        if imputations and cohorts:
+            for more_subjects, cohort in _read_further(study, imputations, everybody, cohorts[0], keep_frame):
+                subjects.append(more_subjects)
+                cohorts.append(cohort)
+        with problems.collect():
+            by_column = read_subject_groupings(study, subjects, _visit_columns(study, own_sources))
+        with problems.collect():
+            characteristics = read_characteristics(study, subjects)
     problems.raise_any()
-    _check_size(cohort.targets)
-    return cohort
+    targets = add_groupings(
+        study, [each.targets for each in cohorts], subjects, by_column, [each.design.entry for each in cohorts]
+    )
+    _check_size(targets[0])
+    return [
+        replace(cohort, targets=own_targets, characteristics=described)
+        for cohort, own_targets, described in zip(cohorts, targets, characteristics, strict=True)
+    ]
 
 
-def _read(study: Study, sources: Sources, subjects: Subjects, problems: Problems, keep_frame: bool) -> Cohort:
-    outcomes = None
+def _visit_columns(study: Study, sources: Sources) -> set[str]:
+    """The subgroups' columns that a file with a row per visit holds."""
+    tables = [predictions_table(study, target, sources) for target in study.targets if target.predictions_time]
+    columns = {spec.column for spec in study.subgroups if spec.column}
+    return {column for column in columns if any(table.has(column) for table in tables)}
+
+
+def _sampled(study: Study, everybody: Subjects) -> tuple[Subjects, Floats | None]:
+    """Those with a weight of 0 stand for nobody, so they need no outcome or prediction either."""
+    if not study.data.weights:
+        return everybody, None
+    weights = read_weights(study.data.weights, everybody)
+    return everybody.take(np.flatnonzero(weights > 0)), weights[weights > 0]
+
+
+def _read_further(
+    study: Study, imputations: Imputations, first_subjects: Subjects, first: Cohort, keep_frame: bool
+) -> Iterator[tuple[Subjects, Cohort]]:
+    """The imputations after the first, with their subjects in its order."""
+    numbers = imputations.numbers
+    if not numbers:
+        first_subjects.table_with(imputations.column)
+    for index, number in enumerate(numbers[1:], start=1):
+        sources = OneImputation(imputations, index)
+        different = f"data.imputation: imputations {numbers[0]} and {number} have different subjects"
+        everybody = read_subjects(study, sources)
+        order = np.arange(len(everybody)) if first_subjects.ids is None else everybody.positions(first_subjects.ids)
+        if len(everybody) != len(first_subjects) or (order < 0).any():
+            raise InputError(f"{different}. Each must hold the same ids, so where cannot name an imputed column.")
+        subjects, weights = _sampled(study, everybody.take(order))
+        cohort = _read(study, sources, subjects, weights, len(everybody), keep_frame)
+        if subjects.ids != _sampled(study, first_subjects)[0].ids or cohort.left_out != first.left_out:
+            raise InputError(f"{different} with an outcome and a weight. Each must hold them for the same subjects.")
+        for own, other in zip(cohort.targets, first.targets, strict=True):
+            if not np.array_equal(np.sort(own.members), np.sort(other.members)):
+                raise InputError(
+                    f"{different} in {target_place(study, own.spec, own.window)}. The same subjects must be followed"
+                    " from its prediction time, and have predictions, in each."
+                )
+            if subjects.ids is None and not _same_outcomes(own, other):
+                raise InputError(f"{different}, or hold them in another order. Name the id under [data].")
+        yield subjects, cohort
+
+
+def _same_outcomes(own: TargetCohort, other: TargetCohort) -> bool:
+    first, second = own.sample.paths, other.sample.paths
+    pairs = ((own.members, other.members), (first.end, second.end), (first.final, second.final))
+    return all(np.array_equal(*pair) for pair in pairs)
+
+
+def _read(
+    study: Study, sources: Sources, subjects: Subjects, weights: Floats | None, selected: int, keep_frame: bool
+) -> Cohort:
+    """One imputation, without its groupings and characteristics. `selected` is how many `where` kept."""
+    problems, outcomes = Problems(), None
     with problems.collect():
         outcomes = _read_outcomes(study, subjects, sources)
         _refuse_undeclared_ends(study, outcomes)
@@ -86,41 +162,25 @@ def _read(study: Study, sources: Sources, subjects: Subjects, problems: Problems
     if outcomes and study.data.missing == "refuse":
         missing = [*outcomes.missing_problems, *(each for s in selections for each in s.predictions.missing_problems)]
         problems.found.extend(map(str, missing))
-
-    by_column: dict[str, Grouping] = {}
-    characteristics: dict[str, Floats | Grouping] = {}
-    for spec in study.subgroups:
-        with problems.collect():
-            if spec.column is None:
-                bands(spec, np.zeros(0))
-                continue
-            _refuse_id(study, spec.column, f'subgroup "{spec.name}"')
-            by_column[spec.name] = read_grouping(spec, subjects.table_with(spec.column), spec.column)
-    for column in study.report.characteristics:
-        with problems.collect():
-            _refuse_id(study, column, "report.characteristics")
-            table = subjects.table_with(column)
-            values = read_measurement(table, column)
-            few = values is None or len(np.unique(values[:10_000])) <= 6
-            characteristics[column] = read_levels(table, column) if few or values is None else values
     with problems.collect():
-        design = read_design(study.analysis, subjects, has_outcome | ~has_outcome.any())
+        design = read_design(study, subjects, has_outcome | ~has_outcome.any(), weights)
     problems.raise_any()
 
     assert outcomes is not None
-    left_out = {
-        NOT_SELECTED: subjects.in_file - len(subjects),
-        NO_SUBJECT: outcomes.without_subject,
-        NO_OUTCOME: int(outcomes.missing.sum()),
-    }
+    left_out = [
+        LeftOut("filtered", "Not selected by the study's filter", subjects.in_file - selected),
+        LeftOut("zero-weight", "Given a weight of 0", selected - len(subjects)),
+        LeftOut("no-subject", "Excluded for a history but no row in the data file", outcomes.without_subject),
+        LeftOut("no-outcome", "Excluded for no outcome", int(outcomes.missing.sum())),
+    ]
     order = subjects.in_id_order() if study.analysis.interval == "bootstrap" else np.arange(len(subjects))
     return Cohort(
         outcomes.states,
         outcomes.history.transition_counts,
-        [assemble(study, selection, outcomes, design, by_column) for selection in selections],
+        [assemble(study, selection, outcomes, design) for selection in selections],
         subjects.in_file + outcomes.without_subject,
-        {reason: count for reason, count in left_out.items() if count},
-        characteristics,
+        [each for each in left_out if each.count],
+        [],
         design,
         order[has_outcome[order]],
         subjects.frame() if keep_frame else None,
@@ -158,23 +218,37 @@ def _select_all(
 ) -> list[Selection]:
     selections = []
     for target in study.targets:
-        selection = None
-        if outcomes and outcomes.history.subjects:
-            with problems.collect():
-                check_states(study, target, outcomes.states)
-                selections.append(selection := select(study, target, outcomes, subjects, sources))
-        if selection is None:
-            # The cohort is not known, but faults in the predictions can be shown now all the same.
-            with problems.collect():
-                read_predictions(target, subjects, np.arange(len(subjects)), sources)
+        with problems.collect():
+            usable = False
+            if outcomes and outcomes.history.subjects:
+                with problems.collect():
+                    check_states(study, target, outcomes.states)
+                    usable = True
+            file = PredictionRows(study, target, subjects, sources) if target.predictions_file else None
+            for window in study.windows(target):
+                selection = None
+                if outcomes and usable:
+                    with problems.collect():
+                        selections.append(selection := select(study, target, window, outcomes, subjects, file))
+                if selection is None and not target.predictions_time:
+                    # The cohort is not known, but faults in the predictions can be shown now all the same.
+                    with problems.collect():
+                        everybody = np.arange(len(subjects))
+                        read_predictions(target, window, subjects, file, everybody, np.zeros(len(subjects)))
     return selections
 
 
-def _refuse_id(study: Study, column: str, key: str) -> None:
-    if study.data.id and fold(column) == fold(study.data.id):
-        raise InputError(
-            f'{key}: "{column}" is the id, and no output may show ids. Use categories, or a measurement with cuts.'
-        )
+def _check_ids_stay_hidden(study: Study, problems: Problems) -> None:
+    shown = [("where", column) for column in study.data.where]
+    shown += [("where", column) for target in study.targets for column in target.predictions_where]
+    shown += [(f'subgroup "{spec.name}"', spec.column) for spec in study.subgroups if spec.column]
+    shown += [("report.characteristics", each.column) for each in study.report.described]
+    ids = {fold(column) for column in (study.data.id, study.data.patient) if column}
+    for key, column in shown:
+        if fold(column) in ids:
+            problems.add(
+                f'{key}: "{column}" is the id, and no output may show ids. Use categories, or a measurement with cuts.'
+            )
 
 
 def _check_destinations(study: Study, problems: Problems) -> None:

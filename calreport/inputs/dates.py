@@ -27,9 +27,16 @@ def _days(values: list[str], date_format: str) -> Floats:
     return np.asarray((parsed - pd.Timestamp(0, tz="UTC")) / pd.Timedelta(days=1), dtype=np.float64)
 
 
-def days_between(start: tuple[Table, str], end: tuple[Table, str], date_format: str | None) -> Floats:
-    """The end less the start, in days. One format must fit both columns, and no other may fit with another result."""
-    found = [table.categories(column) for table, column in (start, end)]
+def read_dates(table: Table, column: str, date_format: str | None) -> Floats:
+    """Days since 1970, with NaN for missing values."""
+    (days,), found_format = _read_together([(table, column)], date_format, "data")
+    table.note(column, f"Dates ({found_format}).")
+    return days
+
+
+def _read_together(named: list[tuple[Table, str]], date_format: str | None, section: str) -> tuple[list[Floats], str]:
+    """Days since 1970. One format must fit all the columns, and no other may fit with another result."""
+    found = [table.categories(column) for table, column in named]
     values = sorted({value for each in found for value in each.values if value.casefold() not in MISSING_NUMBERS})
     # A stored date arrives in ISO form, whatever format the study gives for dates that are text.
     formats = [date_format, "ISO8601"] if date_format else FORMATS
@@ -38,11 +45,11 @@ def days_between(start: tuple[Table, str], end: tuple[Table, str], date_format: 
         formats = [each for each in formats if not np.isnan(_days(sample, each)).all()] or formats[:1]
         readings = {each: _days(values, each) for each in formats}
     except (ValueError, re.error) as error:
-        raise InputError(f'outcome.date_format: {error}. Write it like "%d/%m/%Y".') from None
+        raise InputError(f'{section}.date_format: {error}. Write it like "%d/%m/%Y".') from None
     best = min(readings, key=lambda each: np.isnan(readings[each]).sum())
     days = dict(zip(values, readings[best], strict=True))
     columns = []
-    for (table, column), each in zip((start, end), found, strict=True):
+    for (table, column), each in zip(named, found, strict=True):
         if unread := [index for index, value in enumerate(each.values) if np.isnan(days.get(value, 0.0))]:
             examples = quoted([each.values[index] for index in unread[:3]])
             text = (
@@ -55,9 +62,15 @@ def days_between(start: tuple[Table, str], end: tuple[Table, str], date_format: 
         if not date_format and not np.isnan(reading).any() and (reading != readings[best]).any():
             example = values[int(np.argmax(reading != readings[best]))]
             raise InputError(
-                f'{start[0].name}, columns "{start[1]}" and "{end[1]}": day and month are ambiguous, as in "{example}".'
-                f' Set date_format = "{best}" or "{other}" under [outcome].'
+                f"{named[0][0].name}, {quoted(column for _, column in named)}: day and month are ambiguous, as in"
+                f' "{example}". Set date_format = "{best}" or "{other}" under [{section}].'
             )
+    return columns, best
+
+
+def days_between(start: tuple[Table, str], end: tuple[Table, str], date_format: str | None) -> Floats:
+    """The end less the start, in days."""
+    columns, best = _read_together([start, end], date_format, "outcome")
     duration = columns[1] - columns[0]
     if (negative := duration < 0).any():
         raise end[0].problem(end[1], negative, f'the date is before that in "{start[1]}". Correct one of them.')

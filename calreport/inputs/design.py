@@ -1,6 +1,7 @@
-"""The columns that describe how the data were gathered: clusters, strata, and what censoring depends on."""
+"""The columns that describe how the data were gathered: weights, clusters, strata, entry and censoring."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 import pyarrow.compute as pc
@@ -8,10 +9,12 @@ import pyarrow.compute as pc
 from calreport import limits
 from calreport.errors import InputError, Problems
 from calreport.estimators.arrays import Floats, Ints, Mask
-from calreport.inputs.codes import MISSING_NUMBERS, code_key, fold
-from calreport.inputs.groupings import read_levels, read_measurement
+from calreport.inputs.codes import MISSING_NUMBERS, fold
+from calreport.inputs.groupings import read_levels, read_measurement, spelling
+from calreport.inputs.numbers import read_numbers
+from calreport.inputs.periods import Line, read_line
 from calreport.inputs.subjects import Subjects
-from calreport.study import Analysis
+from calreport.study import Study
 
 FILL_IN = "the value is missing, and {} needs it for every subject. Fill it in, or leave these rows out with where."
 
@@ -24,14 +27,45 @@ class Design:
     resample_strata: Ints | None = None
     censoring_strata: Ints | None = None
     covariates: Floats | None = None
+    #: All above 0, as given.
+    weights: Floats | None = None
+    #: Where the study names no cluster, the patients are the clusters.
+    patient: Ints | None = None
+    entry: Line | None = None
 
 
-def read_design(analysis: Analysis, subjects: Subjects, needed: Mask) -> Design:
-    """`needed` are the subjects who have an outcome; the others may lack these values too."""
+def read_weights(column: str, subjects: Subjects) -> Floats:
+    table = subjects.table_with(column)
+    weights = read_numbers(table, column)
     problems = Problems()
-    cluster = resample_strata = censoring_strata = covariates = None
+    for where, text in (
+        (np.isnan(weights), "the weight is missing. Fill it in, or give 0 to a subject who was not sampled."),
+        (weights < 0, "the weight is negative. It must say how many of the population the subject stands for."),
+    ):
+        if where.any():
+            problems.add(str(table.problem(column, where, text)))
+    problems.raise_any()
+    if not weights.any():
+        raise InputError(f'{table.name}, column "{column}": every weight is 0, so nobody is left.')
+    if weights.max() / limits.WEIGHT_RATIO > weights[weights > 0].min():
+        raise InputError(
+            f'{table.name}, column "{column}": the largest weight is over {limits.WEIGHT_RATIO:,} times the smallest,'
+            " which is the limit. Check that these are sampling weights."
+        )
+    table.note(column, "Sampling weights.")
+    return weights
+
+
+def read_design(study: Study, subjects: Subjects, needed: Mask, weights: Floats | None) -> Design:
+    """`needed` are the subjects who have an outcome; the others may lack these values too."""
+    data, analysis, problems = study.data, study.analysis, Problems()
+    cluster = patient = entry = resample_strata = censoring_strata = covariates = None
     with problems.collect():
-        cluster = _clusters(analysis.cluster, subjects, needed) if analysis.cluster else None
+        cluster = _units(analysis.cluster, "cluster", subjects, needed) if analysis.cluster else None
+    with problems.collect():
+        patient = _units(data.patient, "patient", subjects, needed) if data.patient else None
+    with problems.collect():
+        entry = _entry(data.entry_date, study.date_format, subjects, needed) if data.entry_date else None
     with problems.collect():
         resample_strata = _strata(analysis.resample_strata, "resample_strata", subjects, needed)
     with problems.collect():
@@ -39,11 +73,22 @@ def read_design(analysis: Analysis, subjects: Subjects, needed: Mask) -> Design:
     with problems.collect():
         covariates = _covariates(analysis.censoring_covariates, subjects, needed)
     problems.raise_any()
-    if cluster is not None and resample_strata is not None:
-        pairs = np.unique(np.array([cluster[needed], resample_strata[needed]]), axis=1)
-        if len(np.unique(pairs[0])) < pairs.shape[1]:
-            raise InputError("analysis.resample_strata: whole clusters are resampled, so each must lie in one stratum.")
-    return Design(cluster, resample_strata, censoring_strata, covariates)
+    if cluster is None:
+        cluster = patient
+    elif patient is not None and not _nested(patient[needed], cluster[needed]):
+        raise InputError(
+            "analysis.cluster: some patients have rows in more than one cluster, so the clusters are not independent."
+            " Give each patient one cluster, or remove cluster."
+        )
+    if cluster is not None and resample_strata is not None and not _nested(cluster[needed], resample_strata[needed]):
+        raise InputError("analysis.resample_strata: whole clusters are resampled, so each must lie in one stratum.")
+    return Design(cluster, resample_strata, censoring_strata, covariates, weights, patient, entry)
+
+
+def _nested(inner: Ints, outer: Ints) -> bool:
+    one_outer = np.zeros(inner.max() + 1, dtype=outer.dtype)
+    one_outer[inner] = outer
+    return bool((one_outer[inner] == outer).all())
 
 
 def _refuse_missing(subjects: Subjects, column: str, missing: Mask, key: str) -> None:
@@ -51,20 +96,30 @@ def _refuse_missing(subjects: Subjects, column: str, missing: Mask, key: str) ->
         raise subjects.table_with(column).problem(column, missing, FILL_IN.format(key))
 
 
-def _clusters(column: str, subjects: Subjects, needed: Mask) -> Ints:
+def _entry(column: str, date_format: str | None, subjects: Subjects, needed: Mask) -> Line:
+    table = subjects.table_with(column)
+    entry = read_line(table, column, date_format)
+    _refuse_missing(subjects, column, needed & np.isnan(entry.values), "entry_date")
+    table.note(column, "When each subject entered.")
+    return entry
+
+
+def _units(column: str, key: Literal["cluster", "patient"], subjects: Subjects, needed: Mask) -> Ints:
     table = subjects.table_with(column)
     found = table.categories(column)
-    # Leading zeros count, as in any id.
-    keys = [fold(value if value.isdigit() else code_key(value)) for value in found.values]
-    _refuse_missing(subjects, column, needed & found.among(MISSING_NUMBERS), "cluster")
+    # A centre's name is typed, so its case is chance. A patient's id is exact.
+    names = [fold(spelling(value)) if key == "cluster" else spelling(value) for value in found.values]
+    _refuse_missing(subjects, column, needed & found.among(MISSING_NUMBERS), key)
     # Numbered by name, so that the bootstrap does not depend on the order of the rows.
-    cluster = (pc.rank(keys, tiebreaker="dense").to_numpy().astype(np.int64) - 1)[found.codes]
-    if np.ptp(cluster[needed]) == 0:
-        raise InputError(
-            f'{table.name}, column "{column}": everybody is in one cluster. Remove cluster under [analysis].'
-        )
-    table.note(column, "Clusters.")
-    return cluster
+    units = (pc.rank(names, tiebreaker="dense").to_numpy().astype(np.int64) - 1)[found.codes]
+    if np.ptp(units[needed]) == 0:
+        mend = {
+            "cluster": "everybody is in one cluster. Remove cluster under [analysis].",
+            "patient": "all rows are of one patient. Check patient under [data].",
+        }
+        raise InputError(f'{table.name}, column "{column}": {mend[key]}')
+    table.note(column, "Clusters." if key == "cluster" else "The patient whom each row belongs to.")
+    return units
 
 
 def _strata(columns: list[str], key: str, subjects: Subjects, needed: Mask) -> Ints | None:

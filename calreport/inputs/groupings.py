@@ -1,22 +1,31 @@
 """Columns that divide the subjects: subgroups, strata, clusters and covariates."""
 
 import contextlib
+import datetime
 import itertools
 import re
 from dataclasses import dataclass, field, replace
+from decimal import Decimal
+from typing import Literal
 
 import numpy as np
 import pyarrow.compute as pc
 
 from calreport import limits
 from calreport.errors import InputError, quoted, suggestion
-from calreport.estimators.arrays import Floats, Ints
+from calreport.estimators.arrays import Floats, Ints, Mask
 from calreport.estimators.times import slack
 from calreport.formatting import plain, plain_percent
-from calreport.inputs.codes import MISSING_NUMBERS, CodeBook, code_key, fold, is_number
+from calreport.inputs.codes import MISSING_NUMBERS, code_key, fold, is_number
 from calreport.inputs.numbers import read_numbers
-from calreport.inputs.table import Categories, Table
+from calreport.inputs.periods import Line, day_number, periods, read_line
+from calreport.inputs.table import Table
 from calreport.study import MISSING_GROUP, Subgroup
+
+#: The start of a whole date in any format that can be read, or a number with an exponent or with thousands.
+_DATE_OR_NUMBER = re.compile(
+    r"\d{1,4}([-/.])\d\d?\1\d|\d\d?[- ]?[A-Za-z]{3,9}[- ]?\d\d|[A-Za-z]{3,9} \d\d?, \d|[-+]?[\d.]+[eE][-+]?\d+$|[\d,.]+$"
+)
 
 
 @dataclass(frozen=True)
@@ -27,16 +36,36 @@ class Grouping:
     labels: list[str]
     codes: Ints
     reference: str | None
-    #: What was cut into bands, where the groups are bands.
+    #: What was cut into bands, where the groups are bands of numbers.
     values: Floats | None = None
     #: The models that it applies to. Bands of predicted risk belong to one.
     models: list[str] = field(default_factory=list)
+    #: Where the subgroup is ordered: each subject's place along it, or NaN. Dates are decimal years.
+    positions: Floats | None = None
+    per: Literal["unit", "year", "group"] = "unit"
+    #: Whether it is calendar time: a column of dates, or the study's entry_date.
+    is_time: bool = False
+    #: Whether it was added to examine drift, and so is not among the study's subgroups.
+    automatic: bool = False
+    #: Whether a group of one was joined to another, so that the groups no longer follow the cuts.
+    pooled: bool = False
 
     def take(self, subjects: Ints) -> "Grouping":
-        return replace(self, codes=self.codes[subjects], values=None if self.values is None else self.values[subjects])
+        values, positions = (None if each is None else each[subjects] for each in (self.values, self.positions))
+        return replace(self, codes=self.codes[subjects], values=values, positions=positions)
 
     @property
-    def missing(self) -> np.ndarray:
+    def in_sequence(self) -> bool:
+        """Whether each group lies between its neighbours."""
+        return bool(self.spec.cuts or self.spec.period or self.spec.ordered)
+
+    @property
+    def movable_cuts(self) -> list[float]:
+        """The cuts on `values` that lie between group i and group i + 1, for the analysis of shifted cuts."""
+        return [] if self.pooled else self.spec.number_cuts
+
+    @property
+    def missing(self) -> Mask:
         return self.codes == len(self.labels) - 1
 
 
@@ -47,25 +76,129 @@ def band_codes(values: Floats, cuts: list[float]) -> Ints:
 
 
 def bands(spec: Subgroup, values: Floats) -> Grouping:
-    cuts = [plain_percent(cut) if spec.predicted else plain(cut) for cut in spec.cuts]
+    cuts = [plain_percent(cut) if spec.predicted else plain(cut) for cut in spec.number_cuts]
     between = (f"{low} to under {high}" for low, high in itertools.pairwise(cuts))
     labels = spec.labels or [f"Under {cuts[0]}", *between, f"{cuts[-1]} or more"]
-    reference = _reference(spec, {label: label for label in labels})
-    return Grouping(spec, [*labels, MISSING_GROUP], band_codes(values, spec.cuts), reference, values)
+    grouping = _from_labels(spec, labels, band_codes(values, spec.number_cuts))
+    return replace(grouping, values=values, positions=values if spec.ordered else None)
 
 
-def read_grouping(spec: Subgroup, table: Table, column: str) -> Grouping:
-    if not spec.cuts:
-        return _categories(spec, table, column)
+def along(spec: Subgroup, line: Line) -> Grouping:
+    """Periods between dates, calendar years or quarters or, where the subgroup names none, a few of useful size."""
+    if cuts := spec.date_cuts:
+        between = (f"{low} to {high - datetime.timedelta(days=1)}" for low, high in itertools.pairwise(cuts))
+        labels = spec.labels or [f"Before {cuts[0]}", *between, f"{cuts[-1]} or later"]
+        codes = band_codes(line.values, [day_number(cut) for cut in cuts])
+    else:
+        labels, codes = periods(line, spec.period)
+    if len(labels) > limits.GROUPS:
+        raise InputError(f'subgroup "{spec.name}": it has {len(labels):,} periods, and the limit is {limits.GROUPS}.')
+    grouping = _from_labels(spec, labels, codes.astype(np.int16))
+    positions = line.positions if spec.ordered else None
+    return replace(grouping, positions=positions, per="year" if line.dates else "unit", is_time=line.dates)
+
+
+def _from_labels(spec: Subgroup, labels: list[str], codes: Ints) -> Grouping:
+    return Grouping(spec, [*labels, MISSING_GROUP], codes, _reference(spec, {label: label for label in labels}))
+
+
+def read_grouping(spec: Subgroup, table: Table, date_format: str | None, copies: int = 1) -> Grouping:
+    """`table` holds each subject up to `copies` times, so that all imputations and landmarks get the same groups."""
+    column = spec.column or ""
+    if not (spec.cuts or spec.period or spec.ordered):
+        return _categories(spec, table, column, copies)
     declared = np.zeros(len(table), dtype=bool)
     if spec.missing:
         declared = table.categories(column).among(spec.missing)
         table.note(column, f"{quoted(spec.missing)} read as missing, as the study says.")
-    values = np.full(len(table), np.nan)
-    mend = "cuts need numbers; list codes for missing values under the subgroup's missing."
-    values[~declared] = read_numbers(table.only(column).take(np.flatnonzero(~declared)), column, mend=mend)
-    table.note(column, f"Numbers, cut at {', '.join(map(plain, spec.cuts))}.")
-    return bands(spec, values)
+    known, values = table.only(column).take(np.flatnonzero(~declared)), np.full(len(table), np.nan)
+    if spec.number_cuts:
+        mend = "cuts need numbers, or dates such as 2010-01-01; list codes for missing values under the subgroup's missing."
+        values[~declared] = read_numbers(known, column, mend=mend)
+        table.note(column, f"Numbers, cut at {', '.join(map(plain, spec.number_cuts))}.")
+        return bands(spec, values)
+    by_calendar = bool(spec.date_cuts or spec.period)
+    if not by_calendar and (spec.order or known.is_labelled(column) or _holds_words(known, column)):
+        return _ranked(_categories(spec, table, column, copies), table, column)
+    line = read_line(known, column, date_format)
+    values[~declared] = line.values
+    if by_calendar and not line.dates:
+        raise InputError(
+            f'{table.name}, column "{column}": it holds numbers, not dates. Give cuts that are numbers or, for years'
+            " as they stand, neither cuts nor period."
+        )
+    if line.dates or (len(np.unique(line.values)) > limits.NUMERIC_GROUPS and not spec.categories):
+        return along(spec, Line(values, line.dates))
+    # As numbers, 1.5 and 1.50 are one group.
+    distinct = np.unique(values[~np.isnan(values)])
+    _refuse_too_many(spec, table, column, len(distinct), copies, numeric=False)
+    grouping = _from_labels(spec, list(map(plain, distinct)), np.searchsorted(distinct, values).astype(np.int16))
+    return replace(grouping, positions=values)
+
+
+def _holds_words(table: Table, column: str) -> bool:
+    """Whether most of the column's values are neither numbers nor whole dates."""
+    found = table.categories(column)
+    values = [value for value in found.values if value.casefold() not in MISSING_NUMBERS]
+    words = [value for value in values if not (is_number(value) or _DATE_OR_NUMBER.match(value))]
+    return len(words) >= len(values) / 2
+
+
+def _ranked(grouping: Grouping, table: Table, column: str) -> Grouping:
+    """Text periods in their order, which is the study's, a labelled file's, or that of the numbers in them."""
+    spec, labels = grouping.spec, grouping.labels[:-1]
+    if not spec.order:
+        if table.is_labelled(column):
+            found = table.categories(column)
+            code = np.array([float(value) if is_number(value) else np.nan for value in found.values])[found.codes]
+            keys = [(float(code[grouping.codes == index].min()),) for index in range(len(labels))]
+        else:
+            keys = _numbers_in(labels)
+        if len(set(keys)) < len(labels) or not all(each and not np.isnan(each).any() for each in keys):
+            raise InputError(
+                f'subgroup "{spec.name}": the order of {quoted(labels)} is not clear. List them from first to last,'
+                ' as in order = ["Early", "Middle", "Late"].'
+            )
+        grouping = _rearranged(grouping, [label for _, label in sorted(zip(keys, labels, strict=True))])
+    table.note(column, f"In the order {quoted(grouping.labels[:-1])}.")
+    return replace(grouping, positions=np.where(grouping.missing, np.nan, grouping.codes + 1.0), per="group")
+
+
+def _numbers_in(labels: list[str]) -> list[tuple[float, ...]]:
+    """Years come first, so that "Q4 2010" is before "Q1 2011". Nothing, where "6 months" stands beside "1 year"."""
+    units = {word.rstrip("s") for label in labels for word in re.findall(r"\d\s*([^\W\d]+)", label.casefold())}
+    if len(units - {"to", "or", "and", "q", "h"}) > 1:
+        return []
+    keys = []
+    for label in labels:
+        numbers = re.findall(r"(?:^[-−])?\d+(?:\.\d+)?", label)
+        numbers.sort(key=lambda number: not re.fullmatch(r"(19|20)\d\d", number))
+        keys.append(tuple(float(number.replace("−", "-")) for number in numbers))
+    return keys
+
+
+def _rearranged(grouping: Grouping, labels: list[str]) -> Grouping:
+    labels = [*labels, MISSING_GROUP]
+    place = np.array([labels.index(label) for label in grouping.labels], dtype=np.int16)
+    return replace(grouping, labels=labels, codes=place[grouping.codes])
+
+
+def _in_given_order(grouping: Grouping, names: dict[str, str]) -> Grouping:
+    """A group that `order` lists and the data lack keeps its place, so that the ranks are those of the plan."""
+    spec = grouping.spec
+    labels = list(dict.fromkeys(_label_of(name, names) or name for name in spec.order))
+    if unlisted := [label for label in grouping.labels[:-1] if label not in labels]:
+        raise InputError(f'subgroup "{spec.name}": order lacks {quoted(unlisted)}. List every group, or it as missing.')
+    return _rearranged(grouping, [label for label in labels if label != MISSING_GROUP])
+
+
+def spelling(value: str) -> str:
+    """One spelling for what exports make of a whole number: 1, 1.0 and 1e+00. But 1.1 is not 1.10, nor 042 42."""
+    if re.fullmatch(r"-?\d(\.\d+)?e\+\d\d", value):
+        return f"{Decimal(value):f}"
+    if whole := re.fullmatch(r"(-?\d+)[.,]0*", value):
+        return whole[1]
+    return value.replace(",", ".") if is_number(value) else value
 
 
 def _natural(label: str) -> tuple[bool, float, list[str | int], str]:
@@ -75,9 +208,9 @@ def _natural(label: str) -> tuple[bool, float, list[str | int], str]:
     return not is_number(label), number, [int(part) if index % 2 else part for index, part in enumerate(parts)], label
 
 
-def _refuse_too_many(spec: Subgroup, table: Table, column: str, groups: int, numeric: bool) -> None:
+def _refuse_too_many(spec: Subgroup, table: Table, column: str, groups: int, copies: int, *, numeric: bool) -> None:
     start = f'{table.name}, column "{column}": it has {groups:,} different values'
-    if groups > limits.GROUPS or groups > max(limits.NUMERIC_GROUPS, len(table) / 2):
+    if groups > limits.GROUPS or groups > max(limits.NUMERIC_GROUPS, len(table) / copies / 2):
         raise InputError(
             f"{start}, too many for groups (the limit is {limits.GROUPS}, or half the subjects). An id cannot be a"
             " subgroup; for a measurement, give cuts."
@@ -89,15 +222,17 @@ def _refuse_too_many(spec: Subgroup, table: Table, column: str, groups: int, num
         )
 
 
-def _categories(spec: Subgroup, table: Table, column: str) -> Grouping:
-    if (
-        len(table) > 10 * limits.GROUPS
-        and (distinct := pc.count_distinct(table.column(column)[:100_000], "all").as_py()) > 10 * limits.GROUPS
-    ):
-        _refuse_too_many(spec, table, column, max(distinct, pc.count_distinct(table.column(column)).as_py()), False)
+def _categories(spec: Subgroup, table: Table, column: str, copies: int) -> Grouping:
+    # Far past the limit, the values need not be looked at one by one.
+    if (distinct := pc.count_distinct(table.column(column), "all").as_py()) > 10 * limits.GROUPS:
+        _refuse_too_many(spec, table, column, distinct, copies, numeric=False)
     found = table.categories(column)
-    declared = CodeBook(dict.fromkeys([*spec.missing, "", MISSING_GROUP], True))
-    kept = [i for i, value in enumerate(found.values) if not (declared.get(value) or declared.get(found.labels[i]))]
+    declared = {fold(spelling(each)) for each in (*spec.missing, "", MISSING_GROUP)}
+    kept = [
+        index
+        for index, (value, label) in enumerate(zip(found.values, found.labels, strict=True))
+        if not declared & {fold(spelling(value)), fold(spelling(label or value))}
+    ]
     doubtful = [index for index in kept if found.values[index].casefold() in MISSING_NUMBERS]
     definite = [index for index in kept if index not in doubtful]
     # Beside a single number, "None" is more likely a level than a gap in a measurement.
@@ -107,10 +242,10 @@ def _categories(spec: Subgroup, table: Table, column: str) -> Grouping:
     spellings: dict[str, list[int]] = {}
     counts = np.bincount(found.codes)
     for index in sorted(kept, key=lambda index: (-counts[index], found.values[index])):
-        key = code_key(found.labels[index] or found.values[index])
+        key = spelling(found.labels[index] or found.values[index])
         spellings.setdefault(key if spec.match_case else fold(key), []).append(index)
-    _refuse_too_many(spec, table, column, len(spellings), numeric and not any(found.labels))
-    groups = {_label(found, indices[0]): indices for indices in spellings.values()}
+    _refuse_too_many(spec, table, column, len(spellings), copies, numeric=numeric and not any(found.labels))
+    groups = {spelling(found.labels[indices[0]] or found.values[indices[0]]): indices for indices in spellings.values()}
     if long := [label for label in groups if len(label) > limits.LABEL_CHARACTERS]:
         text = f"the label is over the limit of {limits.LABEL_CHARACTERS} characters. Free text cannot be a subgroup."
         raise table.problem(column, np.isin(found.codes, groups[long[0]]), text)
@@ -129,27 +264,31 @@ def _categories(spec: Subgroup, table: Table, column: str) -> Grouping:
         if others := sorted({found.values[index] for index in groups[label]} - {found.values[groups[label][0]]}):
             table.note(column, f'{quoted(others)} read as "{label}".')
     names = {found.values[index]: label for label in labels for index in groups[label]}
-    reference = _reference(spec, names | {label: label for label in labels})
-    return Grouping(spec, [*labels, MISSING_GROUP], lookup[found.codes], reference)
+    names |= {label: label for label in labels}
+    grouping = Grouping(spec, [*labels, MISSING_GROUP], lookup[found.codes], _reference(spec, names))
+    return _in_given_order(grouping, names) if spec.order else grouping
 
 
-def _label(found: Categories, index: int) -> str:
-    value = found.labels[index] or found.values[index]
-    return code_key(value) if is_number(value) and not value.isdigit() else value
+def _label_of(name: str, names: dict[str, str]) -> str | None:
+    """The group that the study means: by its exact spelling or, where only one fits, in any case or form of number."""
+    if name in names:
+        return names[name]
+    fitting = {label for spelt, label in names.items() if fold(code_key(spelt)) == fold(code_key(name))}
+    return fitting.pop() if len(fitting) == 1 else None
 
 
 def _reference(spec: Subgroup, names: dict[str, str]) -> str | None:
     if spec.reference is None:
         return None
-    if reference := CodeBook(names).get(spec.reference):
+    if reference := _label_of(spec.reference, names):
         return reference
     advice = suggestion(spec.reference, dict.fromkeys(names.values()), "groups")
     raise InputError(f'subgroup "{spec.name}": the reference "{spec.reference}" is not one of its groups. {advice}')
 
 
-def read_levels(table: Table, column: str) -> Grouping:
+def read_levels(table: Table, column: str, copies: int = 1) -> Grouping:
     """A column of categories that is not a subgroup."""
-    return _categories(Subgroup(name=column, column=column, categories=True), table, column)
+    return _categories(Subgroup(name=column, column=column, categories=True), table, column, copies)
 
 
 def read_measurement(table: Table, column: str) -> Floats | None:

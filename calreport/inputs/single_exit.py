@@ -19,7 +19,7 @@ def read_state_at_horizon(study: Study, outcome: StateAtHorizon, subjects: Subje
     states = States(names, set(names) - {outcome.origin})
     table = subjects.table_with(outcome.state)
     final = states.read(table, outcome.state, outcome.states, None)
-    times = np.full(len(subjects), study.horizon(study.targets[0]))
+    times = np.full(len(subjects), study.windows(study.targets[0])[0].horizon)
     # Still in the origin is censored exactly at the horizon, which is a known state.
     exits = np.where(final == 0, CENSORED, final)
     return _outcomes(states, times, exits, missing_cells((table, outcome.state, final == BLANK)))

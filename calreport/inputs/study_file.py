@@ -21,7 +21,10 @@ SECTIONS: dict[str, type[BaseModel]] = {
     "analysis": study.Analysis,
     "report": study.Report,
     "report.text": study.AuthorsText,
+    "report.characteristics": study.Characteristic,
+    "analysis.primary": study.Primary,
 }
+INLINE_TABLES = (study.Characteristic, study.Primary)
 ADVICE = {
     "dict_type": 'must be a table, such as { A = "B" }',
     "model_type": "must be a table",
@@ -82,10 +85,12 @@ def _explain(error: ErrorDetails) -> str:
         *parents, key = (part for part in error["loc"] if isinstance(part, str))
         if parents[:1] == ["outcome"]:
             section = LAYOUTS[parents[1]] if len(parents) == 2 else study.WideState
+        elif parents[:2] == ["target", "predictions"]:
+            section = study.CoxModel
         else:
-            section = SECTIONS[".".join(parents)]
+            section = SECTIONS[".".join(parents[:2])]
         advice = suggestion(key, _keys(section), "keys here")
-        homes = [home for home, other in SECTIONS.items() if key in _keys(other)]
+        homes = [home for home, other in SECTIONS.items() if key in _keys(other) and other not in INLINE_TABLES]
         if len(homes) == 1 and not advice.startswith("Did"):
             advice = f"It belongs under [{homes[0]}]." if homes[0] else "It belongs at the top, before any section."
         return f"unknown key. {advice}"
@@ -98,4 +103,5 @@ def _explain(error: ErrorDetails) -> str:
     if kind == "literal_error":
         choices = context["expected"].replace("'", '"')
         return f'"{error["input"]}" is not allowed. Choose {choices}.'
-    return ADVICE.get(kind, error["msg"].removeprefix("Value error, ")) + "."
+    text = ADVICE.get(kind, error["msg"].removeprefix("Value error, "))
+    return text if text.endswith("?") else text + "."

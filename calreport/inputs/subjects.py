@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -34,6 +34,11 @@ class Subjects:
 
     def __len__(self) -> int:
         return len(self.tables[0])
+
+    def take(self, rows: Ints) -> "Subjects":
+        """Some of the subjects. Other files may still hold the ids of the rest."""
+        tables, ids = [table.take(rows) for table in self.tables], None if self.ids is None else self.ids.take(rows)
+        return replace(self, tables=tables, ids=ids, all_ids=self.ids if self.all_ids is None else self.all_ids)
 
     def table_with(self, column: str) -> Table:
         for table in self.tables:
@@ -83,14 +88,15 @@ class Subjects:
 def named_columns(study: Study) -> Iterator[str | None]:
     """The columns that the study may look for among its subjects."""
     outcome, analysis = study.outcome, study.analysis
-    yield from (study.data.id, analysis.cluster, *study.data.where, *study.report.characteristics)
+    yield from (study.data.id, analysis.cluster, *study.data.where, *(each.column for each in study.report.described))
+    yield from (study.data.weights, study.data.imputation, study.data.entry_date, study.data.patient)
     yield from (*analysis.censoring_strata, *analysis.censoring_covariates, *analysis.resample_strata)
     yield from (subgroup.column for subgroup in study.subgroups)
     yield from (getattr(outcome, key, None) for key in ("time", "status", "state", "start_date", "end_date"))
     if isinstance(outcome, Wide):
         yield from (column for state in outcome.states.values() for column in (state.time, state.status))
     for target in study.targets:
-        yield from (column for model in target.predictions.values() for column in model.values())
+        yield from study.prediction_columns(target)
 
 
 def read_subjects(study: Study, sources: Sources) -> Subjects:

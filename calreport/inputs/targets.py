@@ -1,6 +1,6 @@
 """One target's cohort: who is in it, their paths and predictions, and who is not and why."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -10,39 +10,43 @@ from calreport.estimators.history import Absence, whereabouts
 from calreport.estimators.intervals import Units
 from calreport.estimators.observed import Sample
 from calreport.estimators.paths import follow
+from calreport.formatting import duration
+from calreport.inputs.accounting import LeftOut, Reason
 from calreport.inputs.design import Design
-from calreport.inputs.groupings import Grouping, bands
+from calreport.inputs.groupings import Grouping
+from calreport.inputs.prediction_rows import PredictionRows
 from calreport.inputs.predictions import Predictions, read_predictions
-from calreport.inputs.sources import Sources
 from calreport.inputs.states import Outcomes, States
 from calreport.inputs.subjects import Subjects
-from calreport.study import Study, Target
+from calreport.inputs.table import Table
+from calreport.study import Study, Target, Window
 
-ABSENCES = {
-    Absence.FOLLOW_UP_ENDED: "Follow-up ended by the prediction time",
-    Absence.ENTERED_LATER: "Entered the study after the prediction time",
-    Absence.NEVER_IN_ORIGIN: "Never seen in {origin}",
+ABSENCES: dict[int, tuple[Reason, str]] = {
+    Absence.FOLLOW_UP_ENDED: ("follow-up-ended", "Follow-up ended by the prediction time"),
+    Absence.ENTERED_LATER: ("late-entry", "Entered the study after the prediction time"),
+    Absence.NEVER_IN_ORIGIN: ("never-in-origin", "Never seen in {origin}"),
 }
-NO_PREDICTION = "Excluded for no prediction"
 
 
 @dataclass(frozen=True)
 class Selection:
-    """The subjects in a target's origin at its prediction time, before any is excluded for missing predictions."""
+    """The subjects in a target's origin at one prediction time, before any is excluded for missing predictions."""
 
     target: Target
+    window: Window
     origin: int
     members: Ints
     opening_stays: Ints
     predictions: Predictions
-    absent: dict[str, int]
+    absent: list[LeftOut]
 
 
 @dataclass(frozen=True)
 class TargetCohort:
-    """Everything here is in the order of `sample`'s subjects."""
+    """One window of one target. Everything here is in the order of `sample`'s subjects."""
 
     spec: Target
+    window: Window
     sample: Sample
     #: Each subject's position among the study's subjects.
     members: Ints
@@ -53,9 +57,30 @@ class TargetCohort:
     destinations: dict[str, Mask]
     predictions: dict[str, dict[str, Floats]]
     draws: dict[str, dict[str, Floats]]
-    groupings: list[Grouping]
     #: How many subjects with an outcome are not in the cohort, by reason.
-    absent: dict[str, int]
+    absent: list[LeftOut]
+    #: Sampling weights as given, all above 0.
+    weights: Floats | None = None
+    #: Both are numbered over the whole study. Where it names no cluster, the patients are the clusters.
+    cluster: Ints | None = None
+    patient: Ints | None = None
+    #: The entry date in decimal calendar years, or the number as given.
+    entry: Floats | None = None
+    #: With `predictions_time`: the landmark less the time of the row that was used, and those rows.
+    prediction_age: Floats | None = None
+    visits: Table | None = None
+    groupings: list[Grouping] = field(default_factory=list)
+
+
+def target_place(study: Study, target: Target, window: Window) -> str:
+    """How a message names the target and, where it stands for several, which of them."""
+    place = f'target "{target.name}"'
+    if isinstance(target.landmark, list):
+        given = window.given_landmark
+        place += f", landmark {given if window.landmark is None else duration(given, study.time_unit)}"
+    if isinstance(target.horizon, list):
+        place += f", horizon {duration(window.given_horizon, study.time_unit)}"
+    return place
 
 
 def check_states(study: Study, target: Target, states: States) -> None:
@@ -75,46 +100,57 @@ def check_states(study: Study, target: Target, states: States) -> None:
     problems.raise_any()
 
 
-def select(study: Study, target: Target, outcomes: Outcomes, subjects: Subjects, sources: Sources) -> Selection:
+def select(
+    study: Study, target: Target, window: Window, outcomes: Outcomes, subjects: Subjects, file: PredictionRows | None
+) -> Selection:
     states, origin_name = outcomes.states, study.origin(target)
     origin = states.number(origin_name)
-    where = whereabouts(outcomes.history, origin, study.landmark(target))
+    where = whereabouts(outcomes.history, origin, window.landmark)
     inside = where.state == origin
-    absent = {}
+    absent = []
     for state, count in zip(*np.unique(where.state[~inside], return_counts=True), strict=True):
-        reason = (
-            ABSENCES[state].format(origin=origin_name)
-            if state < 0
-            else f"In {states.names[state]} at the prediction time"
-        )
-        absent[reason] = int(count)
+        if state < 0:
+            reason, label = ABSENCES[state]
+            absent.append(LeftOut(reason, label.format(origin=origin_name), int(count)))
+        else:
+            absent.append(LeftOut("other-state", f"In {states.names[state]} at the prediction time", int(count)))
     if not inside.any():
         raise InputError(
-            f'target "{target.name}": nobody is in "{origin_name}" and followed at its prediction time. Check its'
-            " origin and landmark, and the time unit."
+            f'{target_place(study, target, window)}: nobody is in "{origin_name}" and followed at its prediction time.'
+            " Check its origin and landmark, and the time unit."
         )
-    members = np.flatnonzero(~outcomes.missing)[inside]
-    return Selection(
-        target, origin, members, where.stay[inside], read_predictions(target, subjects, members, sources), absent
-    )
+    members, stays = np.flatnonzero(~outcomes.missing)[inside], where.stay[inside]
+    landmarks = outcomes.history.start[stays] if window.landmark is None else np.full(len(stays), window.landmark)
+    predictions = read_predictions(target, window, subjects, file, members, landmarks)
+    for label, left_out in (
+        ("First predicted after the prediction time", predictions.only_later),
+        ("Excluded for no prediction", predictions.missing & ~predictions.only_later),
+    ):
+        if left_out.any():
+            absent.append(LeftOut("no-prediction", label, int(left_out.sum())))
+    return Selection(target, window, origin, members, stays, predictions, absent)
 
 
-def assemble(
-    study: Study, selection: Selection, outcomes: Outcomes, design: Design, by_column: dict[str, Grouping]
-) -> TargetCohort:
-    target, read, states = selection.target, selection.predictions, outcomes.states
-    complete = np.flatnonzero(~read.missing)
+def assemble(study: Study, selection: Selection, outcomes: Outcomes, design: Design) -> TargetCohort:
+    """All but the groupings, which are made for all imputations together."""
+    target, window, read, states = selection.target, selection.window, selection.predictions, outcomes.states
+    complete, place = np.flatnonzero(~read.missing), target_place(study, target, window)
+    if read.only_later.all():
+        raise InputError(
+            f'{place}: no row was predicted at or before the landmark. Check that "{target.predictions_time}" counts'
+            f" {study.time_unit} from the start of follow-up."
+        )
     if not len(complete):
-        raise InputError(f'target "{target.name}": no subject has all of its predictions.')
+        raise InputError(f"{place}: no subject has all of its predictions.")
     if len(complete) == 1:
-        raise InputError(f'target "{target.name}": it has only one subject, whose own values a report would show.')
+        raise InputError(f"{place}: it has only one subject, whose own values a report would show.")
     opening = selection.opening_stays[complete]
     paths, followed = follow(
         outcomes.history,
         opening,
         selection.origin,
-        study.landmark(target),
-        study.horizon(target),
+        window.landmark,
+        window.horizon,
         first_exit=target.estimand == "first-exit",
     )
     position = np.empty(outcomes.history.subjects, dtype=np.int64)
@@ -123,14 +159,6 @@ def assemble(
     members = selection.members[order]
     predictions = {model: {name: values[order] for name, values in each.items()} for model, each in read.values.items()}
     draws = {model: {name: values[:, order] for name, values in each.items()} for model, each in read.draws.items()}
-
-    groupings = []
-    for spec in study.subgroups:
-        if spec.column:
-            groupings.append(replace(by_column[spec.name].take(members), models=list(predictions)))
-        for model, each in predictions.items():
-            if spec.predicted in each:
-                groupings.append(replace(bands(spec, each[spec.predicted]), models=[model]))
 
     possible = _possible_states(target, selection.origin, outcomes)
     destinations = {name: states.mask([name]) for name in states.named(possible)}
@@ -141,8 +169,24 @@ def assemble(
         None if design.covariates is None else np.take(design.covariates, members, axis=1),
     )
     units = Units() if design.cluster is None else Units.of(design.cluster[members], int(design.cluster.max()) + 1)
-    absent = selection.absent | ({NO_PREDICTION: int(read.missing.sum())} if read.missing.any() else {})
-    return TargetCohort(target, sample, members, units, possible, destinations, predictions, draws, groupings, absent)
+    return TargetCohort(
+        target,
+        window,
+        sample,
+        members,
+        units,
+        possible,
+        destinations,
+        predictions,
+        draws,
+        selection.absent,
+        weights=None if design.weights is None else design.weights[members],
+        cluster=None if design.cluster is None else design.cluster[members],
+        patient=None if design.patient is None else design.patient[members],
+        entry=None if design.entry is None else design.entry.positions[members],
+        prediction_age=None if read.age is None else read.age[order],
+        visits=None if read.visits is None or read.rows is None else read.visits.take(read.rows[order]),
+    )
 
 
 def _possible_states(target: Target, origin: int, outcomes: Outcomes) -> Mask:

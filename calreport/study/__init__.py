@@ -14,9 +14,9 @@ from calreport.study.data import (
     Wide,
     WideState,
 )
-from calreport.study.definition import Study, Window
+from calreport.study.definition import Question, Study
 from calreport.study.settings import Analysis, AuthorsText, Characteristic, GapSign, Part, Primary, Report
-from calreport.study.targets import MISSING_GROUP, Subgroup, Target
+from calreport.study.targets import MISSING_GROUP, CoxModel, Subgroup, Target, Window, column_of
 
 __all__ = [
     "MISSING_GROUP",
@@ -24,6 +24,7 @@ __all__ = [
     "Analysis",
     "AuthorsText",
     "Characteristic",
+    "CoxModel",
     "Data",
     "GapSign",
     "Intervals",
@@ -33,6 +34,7 @@ __all__ = [
     "Outcome",
     "Part",
     "Primary",
+    "Question",
     "Report",
     "StateAtHorizon",
     "Study",
@@ -43,4 +45,5 @@ __all__ = [
     "Wide",
     "WideState",
     "Window",
+    "column_of",
 ]

@@ -36,6 +36,8 @@ class Data(Section):
     """The column that numbers stacked imputations. Rows numbered 0 are the incomplete original, and are passed over."""
     entry_date: Name | None = None
     """A column with the date, or a number such as the year, at which each subject entered."""
+    date_format: Text | None = None
+    """Such as "%d/%m/%Y", for the dates of entry_date and of subgroups. Default: the outcome's."""
     patient: Name | None = None
     """The column that names the patient, where a patient has several rows, such as one for each eye or admission."""
 

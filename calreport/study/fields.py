@@ -1,5 +1,6 @@
 """The kinds of value that a study file holds."""
 
+import contextlib
 import datetime
 from collections import Counter
 from collections.abc import Iterable
@@ -16,6 +17,14 @@ def as_list(value: Any) -> Any:
 
 def _as_text(value: Any) -> Any:
     return str(value) if isinstance(value, int | float | datetime.date) else value
+
+
+def _as_date(value: Any) -> Any:
+    """Text such as "2010-01-31" is a date. Text such as "0" is not, though pydantic would take it for a timestamp."""
+    with contextlib.suppress(TypeError, ValueError):
+        if "-" in value:
+            return datetime.date.fromisoformat(value)
+    return value
 
 
 def _proportion(value: float) -> float:
@@ -42,6 +51,7 @@ Codes = Annotated[list[Code], BeforeValidator(as_list, json_schema_input_type=li
 Names = Annotated[list[Name], BeforeValidator(as_list, json_schema_input_type=list[str] | str)]
 Where = dict[Name, Codes]
 Number = Annotated[float, Field(strict=True, allow_inf_nan=False)]
+Date = Annotated[datetime.date, Field(strict=True), BeforeValidator(_as_date)]
 Proportion = Annotated[Number, AfterValidator(_proportion)]
 
 

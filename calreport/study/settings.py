@@ -99,8 +99,10 @@ class Report(Section):
     draft: bool = False
     signatures: Names = []
     """The roles that sign, such as "Statistician"."""
-    characteristics: Names = []
-    """Columns to describe, beside those of the subgroups."""
+    characteristics: Annotated[
+        list[Name | Characteristic], BeforeValidator(as_list, json_schema_input_type=list[str | Characteristic] | str)
+    ] = []
+    """Columns to describe, beside those of the subgroups: each a name, or a table with a label and a unit."""
     text: AuthorsText = AuthorsText()
     paper: Literal["A4", "Letter"] = "A4"
     logo: Text | None = None
@@ -108,3 +110,9 @@ class Report(Section):
     font: Text | None = None
     """A TrueType or OpenType file."""
     font_bold: Text | None = None
+
+    @property
+    def described(self) -> list[Characteristic]:
+        """The characteristics in one form, each column once."""
+        full = (Characteristic(column=each) if isinstance(each, str) else each for each in self.characteristics)
+        return list({each.column: each for each in full}.values())

@@ -1,24 +1,57 @@
 """What is predicted, and for which groups it is examined."""
 
+import datetime
 import itertools
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, NamedTuple, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
 from calreport import limits
 from calreport.study.fields import (
     Codes,
+    Date,
     Name,
     Names,
     Number,
+    Proportion,
     Section,
     Text,
     Where,
     as_list,
     require_distinct,
 )
+from calreport.units import split_duration
 
 MISSING_GROUP = "Missing"
+
+
+class Window(NamedTuple):
+    """One prediction time and horizon of a target: in the data's unit, and as the study file gives them."""
+
+    #: None for each subject's entry to the origin.
+    landmark: float | None
+    horizon: float
+    given_landmark: float | str
+    given_horizon: float | str
+
+    def column(self, pattern: str) -> str:
+        """The name with {horizon} and {landmark} filled in, each as the number written: 5 for "5 years"."""
+        for key, given in (("{horizon}", self.given_horizon), ("{landmark}", self.given_landmark)):
+            pattern = pattern.replace(key, "entry" if given == "entry" else f"{split_duration(given, '')[0]:.10g}")
+        return pattern
+
+
+class CoxModel(Section):
+    """A risk of 1 - baseline_survival ** exp(linear_predictor)."""
+
+    linear_predictor: Name
+    """The column, centred as the baseline survival assumes."""
+    baseline_survival: Proportion | Annotated[list[Proportion], Field(min_length=1)]
+    """One for each horizon."""
+
+
+def column_of(prediction: str | CoxModel) -> str:
+    return prediction if isinstance(prediction, str) else prediction.linear_predictor
 
 
 class Target(Section):
@@ -26,14 +59,14 @@ class Target(Section):
 
     name: Name
     estimand: Literal["first-exit", "occupancy"]
-    horizon: Number | str
-    """Counted from the prediction time: a number in the data's unit, or text such as "5 years"."""
+    horizon: Number | str | Annotated[list[Number | str], Field(min_length=1)]
+    """Counted from the prediction time: a number in the data's unit, or text such as "5 years". Or a list of them."""
     origin: Name | None = None
-    landmark: Number | str = 0.0
-    """The prediction time, or "entry" for each subject's first entry to the origin."""
+    landmark: Number | str | Annotated[list[Number | str], Field(min_length=1)] = 0.0
+    """The prediction time, or "entry" for each subject's first entry to the origin. Or a list of them."""
     sets: dict[Name, Annotated[Names, Field(min_length=1)]] = {}
-    predictions: dict[Name, Annotated[dict[Name, Name], Field(min_length=1)]] = Field(min_length=1)
-    """Per model: destination state = column."""
+    predictions: dict[Name, Annotated[dict[Name, Name | CoxModel], Field(min_length=1)]] = Field(min_length=1)
+    """Per model: destination state = column, whose name may hold {horizon} and {landmark}, or a Cox model."""
     draws: dict[Name, dict[Name, Names]] = {}
     """Per model: destination state = the columns, or a pattern with *, that hold draws of the prediction."""
     scale: Literal["probability", "percent", "survival", "survival-percent"] = "probability"
@@ -41,17 +74,26 @@ class Target(Section):
     predictions_file: Text | None = None
     predictions_sheet: Name | None = None
     predictions_where: Where = {}
+    predictions_horizon: Name | None = None
+    """The column of a long predictions file that holds each row's horizon."""
+    predictions_time: Name | None = None
+    """The column that holds when each row was predicted. The latest row at or before the landmark is used."""
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        if (self.predictions_where or self.predictions_sheet) and not self.predictions_file:
-            raise ValueError("predictions_where and predictions_sheet need predictions_file")
+        for key in ("predictions_sheet", "predictions_where", "predictions_horizon", "predictions_time"):
+            if getattr(self, key) and not self.predictions_file:
+                raise ValueError(f"{key} needs predictions_file")
+        if (windows := len(as_list(self.horizon)) * len(as_list(self.landmark))) > limits.WINDOWS:
+            raise ValueError(f"its landmarks and horizons make {windows:,} pairs, and the limit is {limits.WINDOWS}")
         for name, members in self.sets.items():
             require_distinct(f'in set "{name}", the state', members)
             if not any(name in self.destinations(model) for model in self.predictions):
                 raise ValueError(f'no model predicts every state of the set "{name}", nor the set itself')
         for model, columns in self.predictions.items():
-            require_distinct(f'in model "{model}", the column', columns.values())
+            require_distinct(
+                f'in model "{model}", the column', (each for each in columns.values() if isinstance(each, str))
+            )
         for model, draws in self.draws.items():
             if set(draws) != set(self.predictions.get(model, ())):
                 raise ValueError(f"draws.{model} must name the same destinations as predictions.{model}")
@@ -63,6 +105,13 @@ class Target(Section):
         summed = [name for name, members in self.sets.items() if name not in columns and set(members) <= set(columns)]
         return [*columns, *summed]
 
+    def columns(self, window: Window) -> list[str]:
+        """The columns that hold one window's predictions, draws aside."""
+        return [window.column(column_of(each)) for model in self.predictions.values() for each in model.values()]
+
+    def baseline_survival(self, model: CoxModel, window: Window) -> float:
+        return float(as_list(model.baseline_survival)[as_list(self.horizon).index(window.given_horizon)])
+
 
 class Subgroup(Section):
     """One way of dividing the cohort."""
@@ -71,8 +120,10 @@ class Subgroup(Section):
     column: Name | None = None
     predicted: Name | None = None
     """A destination, for bands of its predicted risk."""
-    cuts: Annotated[list[Number], BeforeValidator(as_list), Field(max_length=limits.GROUPS - 1)] = []
-    """Bands are closed on the left."""
+    cuts: Annotated[list[Number | Date], BeforeValidator(as_list), Field(max_length=limits.GROUPS - 1)] = []
+    """Numbers or dates. Bands are closed on the left."""
+    period: Literal["year", "quarter"] | None = None
+    """Divides a column of dates by the calendar."""
     labels: Names = []
     reference: Name | None = None
     prespecified: bool | None = None
@@ -86,6 +137,8 @@ class Subgroup(Section):
     """Keeps apart labels that differ only in letter case."""
     ordered: bool = False
     """For numbers, bands or periods whose order matters. Adds the trend of the gap along them."""
+    order: Names = []
+    """Every group of a column of text, from first to last."""
     unit: Name | None = None
     """The column's unit, such as "mg/dl", for the report."""
 
@@ -93,9 +146,15 @@ class Subgroup(Section):
     def _consistent(self) -> Self:
         if (self.column is None) == (self.predicted is None):
             raise ValueError("give either column or predicted")
-        if any(first >= second for first, second in itertools.pairwise(self.cuts)):
+        if self.number_cuts and self.date_cuts:
+            raise ValueError("cuts must be all numbers or all dates")
+        ascending = self.number_cuts or [each.toordinal() for each in self.date_cuts]
+        if any(first >= second for first, second in itertools.pairwise(ascending)):
             raise ValueError("cuts must be in ascending order, without repeats")
-        if self.predicted and not (self.cuts and self.cuts[0] > 0 and self.cuts[-1] < 1):
+        if sum(map(bool, (self.cuts, self.period, self.order))) > 1:
+            raise ValueError("give only one of cuts, period and order")
+        require_distinct("in order, the group", self.order)
+        if self.predicted and not (self.number_cuts and self.number_cuts[0] > 0 and self.number_cuts[-1] < 1):
             raise ValueError("bands of predicted risk need cuts between 0 and 1, such as [0.1, 0.2]")
         if self.labels and (not self.cuts or len(self.labels) != len(self.cuts) + 1):
             raise ValueError("labels name the bands that cuts make, so there must be one more label than cuts")
@@ -103,3 +162,11 @@ class Subgroup(Section):
         if MISSING_GROUP in self.labels:
             raise ValueError(f'the label "{MISSING_GROUP}" is kept for subjects without a value')
         return self
+
+    @property
+    def number_cuts(self) -> list[float]:
+        return [cut for cut in self.cuts if not isinstance(cut, datetime.date)]
+
+    @property
+    def date_cuts(self) -> list[datetime.date]:
+        return [cut for cut in self.cuts if isinstance(cut, datetime.date)]
