@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from typing import TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -15,6 +16,7 @@ from calreport.results import Reading
 #: In place of a code: the cell is empty.
 BLANK = -2
 ROWS_NAMED = 8
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -27,9 +29,17 @@ class Categories:
 
     def among(self, wanted: Iterable[str]) -> Mask:
         """The rows whose value or label is one of `wanted`."""
-        book = CodeBook(dict.fromkeys(wanted, True))
-        hits = [book.get(value) or book.get(label) for value, label in zip(self.values, self.labels, strict=True)]
-        return np.array(hits, dtype=bool)[self.codes]
+        hits = self.meanings(CodeBook(dict.fromkeys(wanted, True)))
+        return np.array([bool(each) for each in hits], dtype=bool)[self.codes]
+
+    def meanings(self, book: CodeBook[T]) -> list[set[T]]:
+        """For each value, what the study says of it and of its label."""
+        labels = list(dict.fromkeys(label for label in self.labels if label))
+        by_label = dict(zip(labels, book.read(labels), strict=True))
+        return [
+            {each for each in (by_value, by_label.get(label or "")) if each is not None}
+            for by_value, label in zip(book.read(self.values), self.labels, strict=True)
+        ]
 
     def spelt(self, index: int) -> str:
         label = self.labels[index]
@@ -123,8 +133,7 @@ class Table:
         found = self.categories(column)
         lookup = np.full(len(found.values), BLANK, dtype=np.int16)
         unknown, read = [], set()
-        for index, (value, label) in enumerate(zip(found.values, found.labels, strict=True)):
-            matches = {each for each in (book.get(value), book.get(label)) if each is not None}
+        for index, (value, matches) in enumerate(zip(found.values, found.meanings(book), strict=True)):
             if len(matches) > 1:
                 text = (
                     f'the value and the label of "{found.spelt(index)}" have different meanings in the study. Use one.'
