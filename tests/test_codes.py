@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import ILL, TIME_TO_EVENT, frame, refusal, run
+from support import ILL, TIME_TO_EVENT, WHOLE, frame, refusal, run
 
 from calreport.inputs.codes import code_key, column_keys, number_text
 
@@ -29,7 +29,7 @@ from calreport.inputs.codes import code_key, column_keys, number_text
 def test_where_keeps_the_code_that_is_named(sites, wanted, kept):
     sizes = [2, 4, 8]
     results = run(frame(9, [0] * 14, site=np.repeat(sites, sizes)), data={"where": {"site": wanted}})
-    assert results.table.value(ILL, "n") == sum(sizes[index] for index in kept)
+    assert results.table.value(WHOLE, "n") == sum(sizes[index] for index in kept)
 
 
 def test_status_codes_that_differ_by_a_zero_have_their_own_meanings():
