@@ -129,8 +129,10 @@ def test_bad_dates(end, message):
 
 
 def groups(values, **spec):
-    results = run(frame(9, [0] * len(values), g=values), subgroup=[{"name": "G", "column": "g"} | spec])
-    return {row.group: row.estimate for row in results.table.rows("n", grouping="G")}
+    """The groups' sizes. Each value is given twice, so that no group of one is pooled."""
+    twice = frame(9, [0] * 2 * len(values), g=pd.concat([pd.Series(values)] * 2, ignore_index=True))
+    results = run(twice, subgroup=[{"name": "G", "column": "g"} | spec])
+    return {row.group: row.estimate / 2 for row in results.table.rows("n") if row.group}
 
 
 def test_na_and_none_are_labels_among_words_and_missing_among_numbers():

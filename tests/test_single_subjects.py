@@ -16,24 +16,24 @@ def with_lone_subject(sex="X", **own):
 
 @pytest.mark.parametrize("interval", ["score", "bootstrap"])
 @pytest.mark.parametrize(("sex", "group"), [("X", "X"), (None, "Missing")])
-def test_a_group_of_one_shows_its_size_and_nothing_else(sex, group, interval):
-    drawn = report(with_lone_subject(sex), subgroup=BY_SEX, analysis={"interval": interval, "replicates": 200})
-    results = drawn.results
-    shown = [row for row in results.estimates if group in (row.group, row.versus) and row.estimate is not None]
-    assert [(row.statistic, row.estimate) for row in shown] == [("n", 1)]
-    assert [(each.code, each.severity) for each in results.findings if each.group == group] == [("few-events", "note")]
+def test_a_group_of_one_is_pooled_with_the_next_smallest(sex, group, interval):
+    data = with_lone_subject(sex)
+    larger, smaller = data.sex.value_counts().index[:2]
+    drawn = report(data, subgroup=BY_SEX, analysis={"interval": interval, "replicates": 200})
+    table, pooled = drawn.results.table, f"{smaller} + {group} (pooled)"
+    sizes = {row.group: row.estimate for row in table.rows("n") if row.group}
+    assert sizes == {larger: (data.sex == larger).sum(), pooled: (data.sex != larger).sum()}
+    assert table.value(ILL.within("Sex", pooled), "predicted") == pytest.approx(data.risk[data.sex != larger].mean())
     files = drawn.files(["html"])
     assert not any(b"0.98765" in content for content in files.values())
-    assert f"In “Sex: {group}”: the group has only one subject" in words(files["report.html"])
+    assert pooled in words(files["report.html"])
 
 
-def test_the_lone_subject_still_counts_in_the_cohort_and_other_groups_keep_their_results():
+def test_the_lone_subject_still_counts_in_the_cohort():
     data = with_lone_subject()
-    table, without = run(data, subgroup=BY_SEX).table, run(data[1:], subgroup=BY_SEX).table
+    table = run(data, subgroup=BY_SEX).table
     assert table.value(WHOLE, "n") == 400
     assert table.value(ILL, "predicted") == pytest.approx(data.risk.mean())
-    for group in "FM":
-        assert table.value(ILL.within("Sex", group), "gap") == without.value(ILL.within("Sex", group), "gap")
 
 
 def test_min_cell_does_not_tell_that_a_hidden_group_has_one_subject():

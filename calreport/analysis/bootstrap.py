@@ -13,11 +13,9 @@ from calreport.estimators.arrays import Floats
 from calreport.estimators.observed import Observed
 from calreport.estimators.resampling import Resampler
 from calreport.inputs.cohort import Cohort
-from calreport.inputs.formats import from_frame
-from calreport.inputs.predictions import read_prediction, with_sets
-from calreport.inputs.targets import TargetCohort
+from calreport.inputs.predictions import refitted_predictions
 from calreport.results import Key
-from calreport.study import Analysis, column_of
+from calreport.study import Analysis
 
 #: Fits the model to the first frame, and returns its prediction columns for every row of the second.
 Refit = Callable[[pd.DataFrame, pd.DataFrame], pd.DataFrame]
@@ -85,7 +83,7 @@ def run_bootstrap(settings: Analysis, cohort: Cohort, refit: Refit | None, progr
             drawn = cohort.frame.iloc[np.repeat(analysed, weights[analysed].astype(int))].reset_index(drop=True)
             frame = _checked(refit(drawn, cohort.frame.copy()), cohort.frame)
         for target, cells in zip(cohort.targets, trackers, strict=True):
-            refitted = None if frame is None else _refitted_predictions(target, frame)
+            refitted = None if frame is None else refitted_predictions(target, frame)
             for tracker in cells:
                 tracker.run(replicate, weights, refitted)
     return {key: each for cells in trackers for cell in cells for key, each in cell.results(bool(refit)).items()}
@@ -95,15 +93,3 @@ def _checked(returned: object, original: pd.DataFrame) -> pd.DataFrame:
     if not isinstance(returned, pd.DataFrame) or not returned.index.equals(original.index):
         raise InputError("refit must return a DataFrame of predictions with the index of its second argument.")
     return returned
-
-
-def _refitted_predictions(target: TargetCohort, frame: pd.DataFrame) -> dict[str, dict[str, Floats]]:
-    table = from_frame(frame.assign(_row=1), "refit's result", "").take(target.members)
-    predictions = {}
-    for model, columns in target.spec.predictions.items():
-        values = {name: read_prediction(table, target.spec, target.window, column) for name, column in columns.items()}
-        for name, each in values.items():
-            if np.isnan(each).any():
-                raise table.problem(column_of(columns[name]), np.isnan(each), "the prediction is missing.")
-        predictions[model] = with_sets(target.spec, model, values)
-    return predictions

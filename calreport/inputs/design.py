@@ -9,8 +9,8 @@ import pyarrow.compute as pc
 from calreport import limits
 from calreport.errors import InputError, Problems
 from calreport.estimators.arrays import Floats, Ints, Mask
-from calreport.inputs.codes import MISSING_NUMBERS, fold
-from calreport.inputs.groupings import read_levels, read_measurement, spelling
+from calreport.inputs.codes import MISSING_NUMBERS, column_keys, fold
+from calreport.inputs.groupings import read_levels, read_measurement
 from calreport.inputs.numbers import read_numbers
 from calreport.inputs.periods import Line, read_line
 from calreport.inputs.subjects import Subjects
@@ -108,7 +108,7 @@ def _units(column: str, key: Literal["cluster", "patient"], subjects: Subjects, 
     table = subjects.table_with(column)
     found = table.categories(column)
     # A centre's name is typed, so its case is chance. A patient's id is exact.
-    names = [fold(spelling(value)) if key == "cluster" else spelling(value) for value in found.values]
+    names = [fold(name) if key == "cluster" else name for name in column_keys(found.values)]
     _refuse_missing(subjects, column, needed & found.among(MISSING_NUMBERS), key)
     # Numbered by name, so that the bootstrap does not depend on the order of the rows.
     units = (pc.rank(names, tiebreaker="dense").to_numpy().astype(np.int64) - 1)[found.codes]

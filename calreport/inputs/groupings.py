@@ -5,7 +5,6 @@ import datetime
 import itertools
 import re
 from dataclasses import dataclass, field, replace
-from decimal import Decimal
 from typing import Literal
 
 import numpy as np
@@ -16,7 +15,7 @@ from calreport.errors import InputError, quoted, suggestion
 from calreport.estimators.arrays import Floats, Ints, Mask
 from calreport.estimators.times import slack
 from calreport.formatting import plain, plain_percent
-from calreport.inputs.codes import MISSING_NUMBERS, code_key, fold, is_number
+from calreport.inputs.codes import MISSING_NUMBERS, CodeBook, column_keys, fold, is_number
 from calreport.inputs.numbers import read_numbers
 from calreport.inputs.periods import Line, day_number, periods, read_line
 from calreport.inputs.table import Table
@@ -24,7 +23,8 @@ from calreport.study import MISSING_GROUP, Subgroup
 
 #: The start of a whole date in any format that can be read, or a number with an exponent or with thousands.
 _DATE_OR_NUMBER = re.compile(
-    r"\d{1,4}([-/.])\d\d?\1\d|\d\d?[- ]?[A-Za-z]{3,9}[- ]?\d\d|[A-Za-z]{3,9} \d\d?, \d|[-+]?[\d.]+[eE][-+]?\d+$|[\d,.]+$"
+    r"\d{1,4}([-/.])\d\d?\1\d|\d\d?[- ]?[A-Za-z]{3,9}[- ]?\d\d|[A-Za-z]{3,9} \d\d?, \d"
+    r"|[-+]?[\d.]+[eE][-+]?\d+$|[\d,.]+$"
 )
 
 
@@ -113,7 +113,7 @@ def read_grouping(spec: Subgroup, table: Table, date_format: str | None, copies:
         table.note(column, f"{quoted(spec.missing)} read as missing, as the study says.")
     known, values = table.only(column).take(np.flatnonzero(~declared)), np.full(len(table), np.nan)
     if spec.number_cuts:
-        mend = "cuts need numbers, or dates such as 2010-01-01; list codes for missing values under the subgroup's missing."
+        mend = "These cuts need numbers; list codes for missing values under the subgroup's missing."
         values[~declared] = read_numbers(known, column, mend=mend)
         table.note(column, f"Numbers, cut at {', '.join(map(plain, spec.number_cuts))}.")
         return bands(spec, values)
@@ -147,6 +147,7 @@ def _holds_words(table: Table, column: str) -> bool:
 def _ranked(grouping: Grouping, table: Table, column: str) -> Grouping:
     """Text periods in their order, which is the study's, a labelled file's, or that of the numbers in them."""
     spec, labels = grouping.spec, grouping.labels[:-1]
+    keys: list[tuple[float, ...]]
     if not spec.order:
         if table.is_labelled(column):
             found = table.categories(column)
@@ -192,15 +193,6 @@ def _in_given_order(grouping: Grouping, names: dict[str, str]) -> Grouping:
     return _rearranged(grouping, [label for label in labels if label != MISSING_GROUP])
 
 
-def spelling(value: str) -> str:
-    """One spelling for what exports make of a whole number: 1, 1.0 and 1e+00. But 1.1 is not 1.10, nor 042 42."""
-    if re.fullmatch(r"-?\d(\.\d+)?e\+\d\d", value):
-        return f"{Decimal(value):f}"
-    if whole := re.fullmatch(r"(-?\d+)[.,]0*", value):
-        return whole[1]
-    return value.replace(",", ".") if is_number(value) else value
-
-
 def _natural(label: str) -> tuple[bool, float, list[str | int], str]:
     """Numbers in their order, then words in theirs, with "site 2" before "site 10"."""
     parts = re.split(r"(\d{1,30})", label.casefold())
@@ -227,12 +219,9 @@ def _categories(spec: Subgroup, table: Table, column: str, copies: int) -> Group
     if (distinct := pc.count_distinct(table.column(column), "all").as_py()) > 10 * limits.GROUPS:
         _refuse_too_many(spec, table, column, distinct, copies, numeric=False)
     found = table.categories(column)
-    declared = {fold(spelling(each)) for each in (*spec.missing, "", MISSING_GROUP)}
-    kept = [
-        index
-        for index, (value, label) in enumerate(zip(found.values, found.labels, strict=True))
-        if not declared & {fold(spelling(value)), fold(spelling(label or value))}
-    ]
+    declared = found.meanings(CodeBook(dict.fromkeys([*spec.missing, "", MISSING_GROUP], True)))
+    kept = [index for index, missing in enumerate(declared) if not missing]
+    keys = column_keys([label or value for value, label in zip(found.values, found.labels, strict=True)])
     doubtful = [index for index in kept if found.values[index].casefold() in MISSING_NUMBERS]
     definite = [index for index in kept if index not in doubtful]
     # Beside a single number, "None" is more likely a level than a gap in a measurement.
@@ -242,10 +231,9 @@ def _categories(spec: Subgroup, table: Table, column: str, copies: int) -> Group
     spellings: dict[str, list[int]] = {}
     counts = np.bincount(found.codes)
     for index in sorted(kept, key=lambda index: (-counts[index], found.values[index])):
-        key = spelling(found.labels[index] or found.values[index])
-        spellings.setdefault(key if spec.match_case else fold(key), []).append(index)
+        spellings.setdefault(keys[index] if spec.match_case else fold(keys[index]), []).append(index)
     _refuse_too_many(spec, table, column, len(spellings), copies, numeric=numeric and not any(found.labels))
-    groups = {spelling(found.labels[indices[0]] or found.values[indices[0]]): indices for indices in spellings.values()}
+    groups = {keys[indices[0]]: indices for indices in spellings.values()}
     if long := [label for label in groups if len(label) > limits.LABEL_CHARACTERS]:
         text = f"the label is over the limit of {limits.LABEL_CHARACTERS} characters. Free text cannot be a subgroup."
         raise table.problem(column, np.isin(found.codes, groups[long[0]]), text)
@@ -273,7 +261,7 @@ def _label_of(name: str, names: dict[str, str]) -> str | None:
     """The group that the study means: by its exact spelling or, where only one fits, in any case or form of number."""
     if name in names:
         return names[name]
-    fitting = {label for spelt, label in names.items() if fold(code_key(spelt)) == fold(code_key(name))}
+    fitting = set(itertools.compress(names.values(), CodeBook({name: True}).read(list(names))))
     return fitting.pop() if len(fitting) == 1 else None
 
 

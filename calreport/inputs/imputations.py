@@ -68,7 +68,7 @@ class Imputations:
                 f"{place}: it holds {plural(len(numbers), 'imputation')} beside any original numbered 0, and pooling"
                 " needs at least 2. Stack them all in the file."
             )
-        rows = {int(each): np.flatnonzero(number == each) for each in numbers}
+        rows: dict[int, Ints] = {int(each): np.flatnonzero(number == each) for each in numbers}
         table.note(self.column, f"{len(rows)} imputations, each analysed by itself and then pooled.")
         if len(original := np.flatnonzero(number == 0)):
             self._refuse_partial_copies(table, original, np.flatnonzero(number > 0), len(rows))

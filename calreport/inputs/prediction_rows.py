@@ -44,7 +44,10 @@ class PredictionRows:
     def __init__(self, study: Study, target: Target, subjects: Subjects, sources: Sources) -> None:
         self.study, self.target, self.subjects = study, target, subjects
         self.table = predictions_table(study, target, sources)
-        self._subject, self._horizon, self._time = np.zeros(0, dtype=np.int64), np.zeros(0), np.zeros(0)
+        # Per row, where the file has several for a subject.
+        self._subject: Ints = np.zeros(0, dtype=np.int64)
+        self._horizon: Floats = np.zeros(0)
+        self._time: Floats = np.zeros(0)
         if target.predictions_horizon or target.predictions_time:
             subject = subjects.positions(subjects.ids_in(self.table))
             self.table, self._subject = self.table.take(np.flatnonzero(subject >= 0)), subject[subject >= 0]

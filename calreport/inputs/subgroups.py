@@ -5,7 +5,6 @@ from collections.abc import Collection, Iterator
 from dataclasses import replace
 
 import numpy as np
-import pyarrow as pa
 
 from calreport.errors import InputError, Problems
 from calreport.estimators.arrays import Floats, Ints
@@ -22,19 +21,15 @@ from calreport.study import Characteristic, Study, Subgroup
 FEW_VALUES = 6
 
 
-def _stacked(tables: list[Table], column: str) -> tuple[Table, list[Ints]]:
-    """One column of several parts of a file, end to end, and where each part lies in it."""
+def _stacked(tables: list[Table]) -> tuple[Table, list[Ints]]:
+    """Several parts of a file, end to end, and where each part lies in it."""
     ends = np.cumsum([len(table) for table in tables])
     parts = [np.arange(end - len(table), end) for table, end in zip(tables, ends, strict=True)]
-    if len(tables) == 1:
-        return tables[0], parts
-    columns = pa.concat_tables([table.only(column).columns for table in tables])
-    return replace(tables[0], columns=columns, rows=np.concatenate([table.rows for table in tables])), parts
+    return tables[0].followed_by(tables[1:]), parts
 
 
 def _read_together(study: Study, spec: Subgroup, tables: list[Table]) -> list[Grouping]:
-    column = spec.column or ""
-    table, parts = _stacked(tables, column)
+    table, parts = _stacked(tables)
     grouping = read_grouping(spec, table, study.date_format, len(tables))
     if _is_entry_date(study, spec):
         grouping = replace(grouping, is_time=True)
@@ -66,7 +61,7 @@ def read_characteristics(study: Study, imputed: list[Subjects]) -> list[list[tup
     found: list[list[tuple[Characteristic, Floats | Grouping]]] = [[] for _ in imputed]
     for spec in study.report.described:
         with problems.collect():
-            table, parts = _stacked([each.table_with(spec.column) for each in imputed], spec.column)
+            table, parts = _stacked([each.table_with(spec.column) for each in imputed])
             values: Floats | Grouping | None = read_measurement(table, spec.column)
             if not isinstance(values, np.ndarray) or len(np.unique(values)) <= FEW_VALUES:
                 values = read_levels(table, spec.column, len(imputed))

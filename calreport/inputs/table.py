@@ -85,6 +85,12 @@ class Table:
             return self
         return replace(self, columns=self.columns.take(rows), rows=self.rows[rows])
 
+    def followed_by(self, others: Iterable["Table"]) -> "Table":
+        """These rows and then those of other takes from the same file, end to end."""
+        parts = [self, *others]
+        columns = pa.concat_tables([part.columns for part in parts])
+        return replace(self, columns=columns, rows=np.concatenate([part.rows for part in parts]))
+
     def only(self, column: str) -> "Table":
         return replace(self, columns=self.columns.select(self._matches(column)))
 

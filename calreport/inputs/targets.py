@@ -6,10 +6,10 @@ import numpy as np
 
 from calreport.errors import InputError, Problems
 from calreport.estimators.arrays import Floats, Ints, Mask
-from calreport.estimators.history import Absence, whereabouts
+from calreport.estimators.history import CENSORED, Absence, History, whereabouts
 from calreport.estimators.intervals import Units
 from calreport.estimators.observed import Sample
-from calreport.estimators.paths import follow
+from calreport.estimators.paths import Paths, follow
 from calreport.formatting import duration
 from calreport.inputs.accounting import LeftOut, Reason
 from calreport.inputs.design import Design
@@ -43,11 +43,18 @@ class Selection:
 
 @dataclass(frozen=True)
 class TargetCohort:
-    """One window of one target. Everything here is in the order of `sample`'s subjects."""
+    """One window of one target. Everything here is in the order of the subjects of `paths`."""
 
     spec: Target
     window: Window
     sample: Sample
+    paths: Paths
+    #: What censoring depends on, by the study: a stratum number, and covariates (p, subjects).
+    strata: Ints | None
+    covariates: Floats | None
+    #: The whole time under observation from the prediction time, past the horizon too, and whether it was censored.
+    last_seen: Floats
+    ended_in_censoring: Mask
     #: Each subject's position among the study's subjects.
     members: Ints
     units: Units
@@ -160,6 +167,7 @@ def assemble(study: Study, selection: Selection, outcomes: Outcomes, design: Des
     predictions = {model: {name: values[order] for name, values in each.items()} for model, each in read.values.items()}
     draws = {model: {name: values[:, order] for name, values in each.items()} for model, each in read.draws.items()}
 
+    last_seen, ended_in_censoring = _whole_follow_up(outcomes.history, selection.opening_stays[order], target, window)
     possible = _possible_states(target, selection.origin, outcomes)
     destinations = {name: states.mask([name]) for name in states.named(possible)}
     destinations |= {name: states.mask(each) for name, each in target.sets.items()}
@@ -173,6 +181,11 @@ def assemble(study: Study, selection: Selection, outcomes: Outcomes, design: Des
         target,
         window,
         sample,
+        paths,
+        sample.strata,
+        sample.covariates,
+        last_seen,
+        ended_in_censoring,
         members,
         units,
         possible,
@@ -187,6 +200,15 @@ def assemble(study: Study, selection: Selection, outcomes: Outcomes, design: Des
         prediction_age=None if read.age is None else read.age[order],
         visits=None if read.visits is None or read.rows is None else read.visits.take(read.rows[order]),
     )
+
+
+def _whole_follow_up(history: History, opening: Ints, target: Target, window: Window) -> tuple[Floats, Mask]:
+    """For a first exit, follow-up ends with the opening stay; otherwise, with the subject's last."""
+    last = opening
+    if target.estimand == "occupancy":
+        last = (np.cumsum(np.bincount(history.subject)) - 1)[history.subject[opening]]
+    since = history.start[opening] if window.landmark is None else window.landmark
+    return history.stop[last] - since, history.destination[last] == CENSORED
 
 
 def _possible_states(target: Target, origin: int, outcomes: Outcomes) -> Mask:

@@ -30,11 +30,12 @@ def time(reader: Reader, value: float | str) -> str:
 def definition(view: View) -> str:
     """The origin, the prediction time, the horizon and the kind of outcome."""
     reader, spec = view.reader, view.spec
-    landmark, horizon = reader.study.landmark(spec), time(reader, spec.horizon)
+    landmark, horizon = reader.study.landmark(spec), time(reader, reader.study.windows(spec)[0].given_horizon)
     if landmark is None:
         start = f"From entry to “{view.origin}”"
     else:
-        start = f"From “{view.origin}” at {time(reader, spec.landmark) if landmark else 'time 0'}"
+        given = reader.study.windows(spec)[0].given_landmark
+        start = f"From “{view.origin}” at {time(reader, given) if landmark else 'time 0'}"
     if spec.estimand == "first-exit":
         return f"{start}: the first event within {'the next ' * bool(landmark)}{horizon}"
     return f"{start}: the state {horizon} later"
@@ -58,7 +59,7 @@ def neighbour(view: View) -> str:
                 (
                     "each subject’s entry to the origin"
                     if each.landmark == "entry"
-                    else time(view.reader, each.landmark)
+                    else time(view.reader, study.windows(each)[0].given_landmark)
                     if each.landmark
                     else "time 0"
                 )
@@ -69,7 +70,8 @@ def neighbour(view: View) -> str:
             kinds = {"first-exit": "which event came first", "occupancy": "where a subject is at the horizon"}
             found.append(f"asks {kinds[own.estimand]}, not {kinds[theirs.estimand]}")
         if study.horizon(own) != study.horizon(theirs):
-            found.append(f"looks ahead {time(view.reader, own.horizon)}, not {time(view.reader, theirs.horizon)}")
+            ahead = [time(view.reader, study.windows(each)[0].given_horizon) for each in (own, theirs)]
+            found.append(f"looks ahead {ahead[0]}, not {ahead[1]}")
         return found
 
     others = [each for each in view.reader.targets if each.spec is not own]
