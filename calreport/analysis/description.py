@@ -1,73 +1,108 @@
-"""Who is in the study: the accounting of subjects, transition counts and characteristics."""
+"""Who is in the study: the groups, the accounting of subjects, transition counts and characteristics."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from calreport.disclosure.coarsening import smallest_piece
 from calreport.estimators.arrays import Floats
+from calreport.estimators.outcome import Cause
+from calreport.estimators.sample import Sample
 from calreport.inputs.cohort import Cohort, group_sizes
 from calreport.inputs.groupings import Grouping
+from calreport.inputs.states import States
 from calreport.inputs.targets import TargetCohort
-from calreport.results import GroupingInfo, Tally, TargetInfo
+from calreport.results import GroupingInfo, Tally, TargetInfo, located
 from calreport.study import MISSING_GROUP
 
-TOTAL = "In the data"
 QUARTILES = {"lower": 0.25, "median": 0.5, "upper": 0.75}
 
 
-def listed_groups(grouping: Grouping) -> list[str]:
+def _listed_groups(imputed: Sequence[Grouping]) -> list[str]:
     """Bands are listed even when they are empty. Categories, and Missing, only when they are not."""
-    sizes = group_sizes(grouping)
-    return [label for label, size in sizes.items() if size or (grouping.spec.cuts and label != MISSING_GROUP)]
+    sizes, first = [group_sizes(each) for each in imputed], imputed[0]
+    return [
+        label
+        for label in first.labels
+        if any(each[label] for each in sizes) or (first.spec.cuts and label != MISSING_GROUP)
+    ]
 
 
-def target_info(cohort: Cohort, target: TargetCohort) -> TargetInfo:
+def target_info(states: States, imputed: Sequence[TargetCohort], causes: list[Cause], adjusted: bool) -> TargetInfo:
+    target = imputed[0]
     return TargetInfo(
         name=target.spec.name,
-        states=cohort.states.named(target.possible),
-        absorbing=cohort.states.named(target.possible & target.sample.paths.absorbing),
+        landmark=target.window.landmark,
+        horizon=target.window.horizon,
+        states=states.named(target.possible),
+        absorbing=states.named(target.possible & target.paths.absorbing),
         groupings=[
-            GroupingInfo(name=each.spec.name, models=each.models, groups=listed_groups(each))
-            for each in target.groupings
+            GroupingInfo(
+                name=grouping.spec.name,
+                models=grouping.models,
+                groups=_listed_groups([each.groupings[index] for each in imputed]),
+                per=None if grouping.positions is None else grouping.per,
+                is_time=grouping.is_time,
+                automatic=grouping.automatic,
+            )
+            for index, grouping in enumerate(target.groupings)
         ],
+        adjusted=adjusted,
+        censoring_depends_on=causes,
     )
 
 
-def tallies(cohort: Cohort) -> Iterator[Tally]:
+def tallies(cohorts: Sequence[Cohort]) -> list[Tally]:
+    """Means over the imputations."""
+    values: dict[Tally, list[float]] = defaultdict(list)
+    for cohort in cohorts:
+        for tally in _tallies(cohort):
+            values[tally.model_copy(update={"value": None})].append(tally.value or 0.0)
+    pooled = []
+    for tally, each in values.items():
+        # A quartile is often one subject's own value. A count that an imputation lacks is 0 there.
+        value = float(f"{np.mean(each):.4g}") if tally.table == "quartiles" else sum(each) / len(cohorts)
+        pooled.append(tally.model_copy(update={"value": value}))
+    return pooled
+
+
+def _tallies(cohort: Cohort) -> Iterator[Tally]:
     names = cohort.states.names
     for source, destination in zip(*np.nonzero(cohort.transitions), strict=True):
-        yield Tally(
-            table="transitions",
-            row=names[source],
-            column=names[destination],
-            value=cohort.transitions[source, destination],
-        )
+        count = cohort.transitions[source, destination]
+        yield Tally(table="transitions", row=names[source], column=names[destination], value=count)
     for target in cohort.targets:
-        name = target.spec.name
-        for reason, count in [
-            (TOTAL, cohort.total),
-            *((each.label, each.count) for each in cohort.left_out + target.absent),
-        ]:
-            yield Tally(table="accounting", target=name, row=reason, value=count)
-        for grouping in target.groupings:
-            if grouping.spec.column and grouping.values is not None:
-                yield from _quartiles(name, grouping.spec.name, grouping.values)
-        shown = {each.spec.column for each in target.groupings} | {each.spec.name for each in target.groupings}
-        for characteristic, values in cohort.characteristics:
-            column = characteristic.column
-            if column in shown:
-                continue
-            if isinstance(values, Grouping):
-                sizes = group_sizes(values.take(target.members))
-            else:
-                yield from _quartiles(name, column, values[target.members])
-                sizes = {MISSING_GROUP: int(np.isnan(values[target.members]).sum())}
-            for label, size in sizes.items():
-                if size:
-                    yield Tally(table="characteristics", target=name, row=column, column=label, value=size)
+        place = located(target.place)
+        yield Tally(**place, table="accounting", row="In the data", reason="total", value=cohort.total)
+        for each in (*cohort.left_out, *target.absent):
+            yield Tally(**place, table="accounting", row=each.label, reason=each.reason, value=each.count)
+        yield from _characteristics(cohort, target)
 
 
-def _quartiles(target: str, row: str, values: Floats) -> Iterator[Tally]:
-    if len(known := values[~np.isnan(values)]) > 1:
-        for column, value in zip(QUARTILES, np.quantile(known, list(QUARTILES.values())), strict=True):
-            yield Tally(table="quartiles", target=target, row=row, column=column, value=float(f"{value:.4g}"))
+def _characteristics(cohort: Cohort, target: TargetCohort) -> Iterator[Tally]:
+    for grouping in target.groupings:
+        if grouping.spec.column and grouping.values is not None:
+            yield from _quartiles(target, grouping.spec.name, grouping.spec.unit, grouping.values)
+    shown = {name for each in target.groupings if not each.automatic for name in (each.spec.column, each.spec.name)}
+    for characteristic, values in cohort.characteristics:
+        label = characteristic.label or characteristic.column
+        if {label, characteristic.column} & shown:
+            continue
+        if isinstance(values, Grouping):
+            sizes = group_sizes(values.take(target.members))
+        else:
+            yield from _quartiles(target, label, characteristic.unit, values[target.members])
+            sizes = {MISSING_GROUP: int(np.isnan(values[target.members]).sum())}
+        for level, size in sizes.items():
+            if size:
+                yield Tally(**located(target.place), table="characteristics", row=label, column=level, value=size)
+
+
+def _quartiles(target: TargetCohort, row: str, unit: str | None, values: Floats) -> Iterator[Tally]:
+    known = np.flatnonzero(~np.isnan(values))
+    if len(known) < smallest_piece(0):
+        return
+    sample = Sample.of(len(values), target.weights).take(known)
+    for column, value in zip(QUARTILES, sample.quantiles(values[known], np.array([*QUARTILES.values()])), strict=True):
+        yield Tally(**located(target.place), table="quartiles", row=row, column=column, unit=unit, value=value)

@@ -1,184 +1,173 @@
-"""The order of the analysis: each target's cells, then their comparisons, disclosure control and findings."""
+"""The order of the analysis: quantities, pooling, intervals, disclosure, conclusions and findings."""
 
-import os
-from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 
-import numpy as np
 from threadpoolctl import ThreadpoolController
 
-from calreport.analysis import calibration_rules, data_rules, description, sensitivity
-from calreport.analysis.bootstrap import Progress, Refit, Replicates, run_bootstrap
-from calreport.analysis.calibration import CURVE_STATISTICS, record_calibration
-from calreport.analysis.cells import NO_SUBJECTS, ONE_SUBJECT, Cell, Place, all_places
-from calreport.analysis.coherence import record_coherence
-from calreport.analysis.contrasts import GroupGaps, record_comparisons
-from calreport.analysis.diagnostics import record_mistakes, record_spread
-from calreport.analysis.evidence import Evidence
-from calreport.analysis.follow_up import record_follow_up, time_grid
-from calreport.analysis.gap import Gap
-from calreport.analysis.gaps import GAP_STATISTICS, estimate_gaps, record_counts, record_gap
-from calreport.analysis.performance import MEASURES, Performance, record_gap_differences
-from calreport.analysis.recorder import Recorder
-from calreport.findings import CATALOGUE, SEVERITIES
-from calreport.inputs.cohort import Cohort, group_sizes
+from calreport.analysis import description
+from calreport.analysis.bootstrap import Progress, Refit, run_bootstrap
+from calreport.analysis.collect import Collected, collect, groups_of
+from calreport.analysis.estimates import estimate_of, series_of, verdict
+from calreport.analysis.imputations import pooled
+from calreport.analysis.methods import methods
+from calreport.conclusions import conclude
+from calreport.conclusions.judge import Judge
+from calreport.estimators.dependence import causes, examine
+from calreport.estimators.observed import estimator_for
+from calreport.estimators.outcome import FollowUp
+from calreport.estimators.sample import Sample
+from calreport.findings import Evidence, find
+from calreport.inputs.cohort import Cohort
 from calreport.inputs.lock import without_absolute_paths
 from calreport.inputs.targets import TargetCohort
-from calreport.results import EstimateTable, Key, Provenance, Results
+from calreport.quantities.kinds import Absent, Quantity
+from calreport.results import Estimate, EstimateTable, Place, Provenance, Reason, Results, Series, Tally, TargetInfo, primary_of
+from calreport.statistics import LINES, STATISTICS
+from calreport.statistics.contexts import Cell, Model
+from calreport.statistics.declaration import Ran
+from calreport.statistics.planning import OpenGap
+from calreport.statistics.update import terms_of
 from calreport.study import Study
 
-#: Cells are analysed two at a time from this size, where numpy does the work. More would cost too much memory.
-THREADS, SUBJECTS_FOR_THREADS = 2, 50_000
 LINEAR_ALGEBRA = ThreadpoolController()
 
 
-def analyse_cohort(
-    study: Study, cohort: Cohort, provenance: Provenance, refit: Refit | None, progress: Progress
+@dataclass
+class _Analysed:
+    """All results before disclosure control."""
+
+    targets: list[TargetInfo]
+    estimates: list[Estimate] = field(default_factory=list)
+    series: list[Series] = field(default_factory=list)
+    #: The estimates that their own steps found would give back a small count.
+    revealing: set[tuple[Place, str]] = field(default_factory=set)
+    #: By model, the destinations in its update and the reference.
+    formulas: dict[Place, tuple[list[str], str | None]] = field(default_factory=dict)
+
+
+def analyse_cohorts(
+    study: Study, cohorts: Sequence[Cohort], provenance: Provenance, refit: Refit | None, progress: Progress
 ) -> Results:
-    out = Recorder(study)
+    """`cohorts` has one for each imputation."""
     # With one thread the linear algebra adds in one order, so the results are the same on any number of cores.
     with LINEAR_ALGEBRA.limit(limits=1, user_api="blas"):
+        return _assemble(study, cohorts, _analyse(study, cohorts, refit, progress), provenance)
+
+
+def _follow_up(target: TargetCohort) -> FollowUp:
+    sample = Sample.of(len(target.paths), target.weights, target.cluster)
+    given = [target.predictions[model][name] for model, names in target.spec.predictions.items() for name in names]
+    return FollowUp(target.paths, sample, target.strata, target.covariates, given, target.entry)
+
+
+def _describe(study: Study, cohorts: Sequence[Cohort], index: int) -> TargetInfo:
+    """The choice to adjust for censoring is made here, once for all of a target's imputations, models and groups."""
+    imputed, setting = [cohort.targets[index] for cohort in cohorts], study.analysis.adjust_censoring
+    censored = [each for each in imputed if each.paths.lost.any()]
+    found = causes([examine(_follow_up(each)) for each in censored]) if censored else []
+    adjusted = bool(censored) and (setting == "always" or (setting == "auto" and bool(found)))
+    return description.target_info(cohorts[0].states, imputed, found, adjusted)
+
+
+def _whole_cohort(study: Study, target: TargetCohort, info: TargetInfo, choices: dict) -> Cell:
+    follow_up = _follow_up(target)
+    unadjusted = estimator_for(follow_up, adjust=False) if info.adjusted else None
+    return Cell(study, target, info.place, estimator_for(follow_up, adjust=info.adjusted), unadjusted, choices=choices)
+
+
+def _analyse(study: Study, cohorts: Sequence[Cohort], refit: Refit | None, progress: Progress) -> _Analysed:
+    settings = study.analysis
+    analysed = _Analysed([_describe(study, cohorts, index) for index in range(len(cohorts[0].targets))])
+    choices: list[dict] = [{} for _ in analysed.targets]
+    by_target: list[list[Collected]] = [[] for _ in analysed.targets]
+    for cohort in cohorts:
+        targets = list(zip(cohort.targets, analysed.targets, choices, strict=True))
         bootstrap = {}
-        if study.analysis.interval == "bootstrap":
-            bootstrap = run_bootstrap(study.analysis, cohort, refit, progress)
-        for target in cohort.targets:
-            _analyse_target(out, target, bootstrap, progress)
-        return _assemble(out, cohort, provenance)
+        if settings.interval == "bootstrap":
+            wholes = [_whole_cohort(study, *each) for each in targets]
+            cells = [*wholes, *(whole.group(*group) for whole in wholes for group in groups_of(whole))]
+            bootstrap = run_bootstrap(settings, cohort, cells, refit, progress)
+        for (target, info, chosen), collections in zip(targets, by_target, strict=True):
+            whole = _whole_cohort(study, target, info, chosen)
+            collections.append(collect(whole, bootstrap, progress))
+            _add_empty_groups(collections[-1], target, info)
+            for model in (Model(whole, name) for name in whole.models if settings.update):
+                terms = terms_of(model)
+                analysed.formulas[model.place] = terms.destinations, terms.reference
+    for collections in by_target:
+        _finish(study, pooled(collections, 1 - settings.confidence), analysed)
+    return analysed
 
 
-def _analyse_target(out: Recorder, target: TargetCohort, bootstrap: dict[Key, Replicates], progress: Progress) -> None:
-    places = all_places(target)
-    gaps: dict[Key, Gap] = {}
-    threads = min(THREADS, os.cpu_count() or 1) if len(target.sample) >= SUBJECTS_FOR_THREADS else 1
-    pool = ThreadPoolExecutor(threads)
-    try:
-        # The smallest groups run beside the whole cohort, which keeps the peak of memory low.
-        by_size = sorted(
-            range(len(places)), key=lambda index: len(each) if (each := places[index].subjects) is not None else 0
-        )
-        pending = {index: pool.submit(_analyse_place, out.study, places[index], bootstrap) for index in by_size}
-        for step in progress(range(len(places)), target.spec.name):
-            pending[by_size[step]].result()
-    finally:
-        pool.shutdown(cancel_futures=True)
-    for recorded, own_gaps in (pending[index].result() for index in range(len(places))):
-        out.extend(recorded)
-        gaps |= own_gaps
-    for model in target.predictions:
-        record_comparisons(out, Key(target.spec.name, model), list(_group_gaps(target, model, gaps)))
-    for grouping in target.groupings:
-        sizes = group_sizes(grouping)
-        for label in (label for label in description.listed_groups(grouping) if not sizes[label]):
-            _record_size_only(out, Place(target, grouping, label), 0)
-        if grouping.movable_cuts and "sensitivity" in out.settings.parts:
-            sensitivity.record_cut_shifts(out, target, grouping)
+def _add_empty_groups(collected: Collected, target: TargetCohort, info: TargetInfo) -> None:
+    zero, none = Quantity(value=0.0), Absent(Reason.NO_SUBJECTS, "no subjects")
+    groups = [(each.name, label, model) for each in info.groupings for label in each.groups for model in each.models]
+    for grouping, label, model in groups:
+        if ((place := info.place.by(model).within(grouping, label)), "n") in collected.quantities:
+            continue
+        collected.quantities |= {(place, name): zero for name in ("n", "censored", "at_risk")}
+        collected.quantities |= {(place.of(name), "events"): zero for name in target.destinations}
+        for destination in map(place.of, target.predictions[model]):
+            collected.quantities |= {(destination, name): none for name in ("predicted", "observed", "gap", "oe_ratio")}
 
 
-def _analyse_place(study: Study, place: Place, bootstrap: dict[Key, Replicates]) -> tuple[Recorder, dict[Key, Gap]]:
-    out, parts, whole = Recorder(study), study.analysis.parts, place.group is None
-    # min_cell hides such a group itself, size included, and needs its counts to protect them.
-    if place.subjects is not None and len(place.subjects) == 1 and study.report.min_cell <= 1:
-        _record_size_only(out, place, 1)
-        return out, {}
-    timed = whole and study.outcome.layout != "state-at-horizon"
-    grid = time_grid(place.target.sample.paths, study.report.min_cell) if timed else None
-    cell = Cell(place, grid.positions if grid else None)
-    performance, all_gaps = Performance(out, cell) if "performance" in parts else None, {}
-    for model in place.models:
-        predictions = cell.predictions(model)
-        record_counts(out, cell, model)
-        gaps = estimate_gaps(out, cell, model, predictions, bootstrap)
-        adjusted = sensitivity.adjust_for_risk(out, cell, model, predictions, gaps) if "sensitivity" in parts else {}
-        record_coherence(out, cell, model, predictions)
-        if whole:
-            record_mistakes(out, cell, model)
-        for name, predicted in predictions.items():
-            key = place.key(model, name)
-            if gap := gaps.get(name):
-                all_gaps[key] = gap
-                record_gap(out, key, gap, cell.size, adjusted.get(name))
-            if whole:
-                record_spread(out, key, predicted)
-            if whole and gap:
-                sensitivity.record_association(out, cell, key, predicted, gap)
-            if "sensitivity" in parts and gap:
-                sensitivity.record_influence(out, cell, key, predicted, gap)
-            if "curves" in parts or performance:
-                order = np.argsort(predicted)
-                if "curves" in parts:
-                    record_calibration(out, cell, key, predicted, order)
-                if performance:
-                    performance.record(key, predicted, order)
-    if performance:
-        performance.record_differences()
-    if whole:
-        record_gap_differences(out, cell)
-        if cell.units.cluster is not None:
-            out.add(place.key(None), "effective_clusters", cell.units.effective)
-    if grid:
-        record_follow_up(out, cell, grid)
-    if cell.known < cell.size:
-        out.methods.add("censored")
-    return out, all_gaps
+def _finish(study: Study, collected: Collected, analysed: _Analysed) -> None:
+    settings, alpha = study.analysis, 1 - study.analysis.confidence
+    for (place, name), gap in list(collected.quantities.items()):
+        margin = settings.margin_for(place.destination or "")
+        if name == "gap" and margin and isinstance(gap, Quantity) and verdict(gap.interval(alpha), margin) == "inconclusive":
+            size = collected.quantities[place.of(None), "n"]
+            assert isinstance(size, Quantity)
+            collected.run(OpenGap(place, gap, size.value, margin, alpha))
+    for (place, name), quantity in collected.quantities.items():
+        analysed.estimates.append(estimate_of(place, STATISTICS[name], quantity, settings))
+        if isinstance(quantity, Quantity) and quantity.revealing:
+            analysed.revealing.add((place, name))
+    analysed.series += [series_of(at, LINES[kind], each, settings) for (at, kind), each in collected.columns.items()]
 
 
-def _group_gaps(target: TargetCohort, model: str, gaps: dict[Key, Gap]) -> Iterator[GroupGaps]:
-    for name in target.predictions[model]:
-        for grouping in (each for each in target.groupings if model in each.models):
-            key = Key(target.spec.name, model, name, grouping.spec.name)
-            own = {label: gaps[at] for label in grouping.labels if (at := key._replace(group=label)) in gaps}
-            yield GroupGaps(key, grouping, own)
+def _disclose(
+    study: Study, cohort: Cohort, analysed: _Analysed, full: EstimateTable, tallies: list[Tally]
+) -> tuple[list[Estimate], list[Series], list[Tally]]:
+    if study.report.min_cell <= 1:
+        return analysed.estimates, analysed.series, tallies
+    from calreport.disclosure.hiding import Disclosure, hidden  # It needs scipy.sparse, which is slow to import.
+
+    disclosure = Disclosure(cohort.targets, full, study.report.min_cell)
+
+    def shown(row: Estimate) -> Estimate:
+        declared = STATISTICS[row.statistic]
+        safe = disclosure.shows(row.place, declared.shown, declared.like or declared.name)
+        return row if safe and (row.place, row.statistic) not in analysed.revealing else hidden(row)
+
+    series = [each for each in analysed.series if disclosure.shows(each.place, LINES[each.kind].shown, "n")]
+    return [shown(row) for row in analysed.estimates], series, disclosure.tallies(tallies)
 
 
-def _record_size_only(out: Recorder, place: Place, size: int) -> None:
-    """For a group that is empty, or whose every number would be one subject's own."""
-    count, note = (None, ONE_SUBJECT) if size else (0, None)
-    statistics = ["predicted", *GAP_STATISTICS]
-    if "curves" in out.settings.parts:
-        statistics += CURVE_STATISTICS
-    if "performance" in out.settings.parts:
-        statistics += MEASURES
-    for model in place.models:
-        out.add(place.key(model), "n", size)
-        out.add(place.key(model), "censored", count, note=note)
-        for name in place.target.destinations:
-            out.add(place.key(model, name), "events", count, note=note)
-        for name in place.target.predictions[model]:
-            out.add_absent(place.key(model, name), statistics, note or NO_SUBJECTS)
-
-
-def _assemble(out: Recorder, cohort: Cohort, provenance: Provenance) -> Results:
-    study, full = out.study, EstimateTable(out.estimates)
-    all_tallies = list(description.tallies(cohort))
-    estimates, series, tallies = out.estimates, out.series, all_tallies
-    if study.report.min_cell > 1:
-        from calreport.analysis.disclosure import Disclosure
-
-        disclosure = Disclosure(cohort.targets, full, study.report.min_cell)
-        estimates = [disclosure.estimate(row) for row in estimates]
-        series, tallies = list(filter(disclosure.shows, series)), disclosure.tallies(tallies)
-    targets = [description.target_info(cohort, target) for target in cohort.targets]
-    evidence = Evidence(
-        study,
-        targets,
-        full,
-        EstimateTable(estimates),
-        out.limits,
-        list(zip(all_tallies, tallies, strict=True)),
-        provenance.plan,
-        study.report.min_cell > 1,
-    )
-    findings = [finding for rule in (*data_rules.RULES, *calibration_rules.RULES) for finding in rule(evidence)]
-    findings.sort(key=lambda each: (SEVERITIES.index(each.severity), list(CATALOGUE).index(each.code)))
+def _assemble(study: Study, cohorts: Sequence[Cohort], analysed: _Analysed, provenance: Provenance) -> Results:
+    first, full, all_tallies = cohorts[0], EstimateTable(STATISTICS, analysed.estimates), description.tallies(cohorts)
+    estimates, series, tallies = _disclose(study, first, analysed, full, all_tallies)
+    shown = full if estimates is analysed.estimates else EstimateTable(STATISTICS, estimates)
+    judge = Judge(study, analysed.targets, full, shown, series)
+    conclusions, comparisons, updates = conclude(judge, analysed.formulas)
+    both_tallies = list(zip(all_tallies, tallies, strict=True))
+    evidence = Evidence(judge, conclusions, both_tallies, provenance.plan, getattr(first, "repeated_rows", 0))
     return Results(
         gap_sign=study.analysis.gap_sign,
         study=without_absolute_paths(study),
-        states=cohort.states.names,
-        absorbing=cohort.states.named(cohort.states.absorbing),
-        targets=targets,
-        methods=sorted(out.methods),
+        states=first.states.names,
+        absorbing=first.states.named(first.states.absorbing),
+        imputations=len(cohorts),
+        primary=primary_of(study),
+        targets=analysed.targets,
+        conclusions=conclusions,
+        comparisons=comparisons,
+        updates=updates,
+        findings=find(evidence),
+        methods=methods(Ran(study, full), analysed.targets, all_tallies, len(cohorts)),
         provenance=provenance,
-        findings=findings,
+        statistics=[each.description for each in STATISTICS.values()],
         tallies=tallies,
         estimates=estimates,
         series=series,

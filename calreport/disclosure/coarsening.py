@@ -2,11 +2,16 @@
 
 import numpy as np
 
-from calreport.estimators.arrays import Ints
+from calreport.estimators.arrays import Floats, Ints, Mask
 
 
 def is_small(counts: np.ndarray | float, min_cell: int) -> np.ndarray:
     return np.asarray((counts > 0) & (counts < min_cell))
+
+
+def smallest_piece(min_cell: int) -> int:
+    """The fewest subjects that a risk group, a half or a shifted band may have. One would show its own values."""
+    return max(2, min_cell)
 
 
 def safe_cuts(below: Ints, total: Ints, min_cell: int) -> list[int]:
@@ -22,12 +27,10 @@ def safe_cuts(below: Ints, total: Ints, min_cell: int) -> list[int]:
     return kept
 
 
-def safe_prediction_cuts(
-    predicted: np.ndarray, final: Ints, cases: np.ndarray, cuts: np.ndarray, min_cell: int
-) -> list[int]:
+def safe_prediction_cuts(predicted: Floats, lost: Mask, cases: Mask, cuts: Floats, min_cell: int) -> list[int]:
     """`safe_cuts` on the scale of predictions, for cases, controls and censored subjects."""
     if min_cell <= 1:
         return list(range(len(cuts)))
-    kinds = [np.sort(predicted[kind]) for kind in (cases, ~cases & (final >= 0), final < 0)]
+    kinds = [np.sort(predicted[kind]) for kind in (cases, ~cases & ~lost, lost)]
     below = np.array([np.searchsorted(kind, cuts) for kind in kinds]).T
     return safe_cuts(below, np.array([len(kind) for kind in kinds]), min_cell)

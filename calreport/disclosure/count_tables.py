@@ -1,17 +1,28 @@
 """Each target's table of counts, groups by outcomes, and which of its cells min_cell hides."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 
 import numpy as np
 from scipy import sparse
 
-from calreport.analysis.cells import all_places
-from calreport.analysis.coarsening import is_small
-from calreport.analysis.suppression import Relation, group_relations, protect
+from calreport.disclosure.coarsening import is_small
+from calreport.disclosure.suppression import Relation, group_relations, protect
+from calreport.estimators.arrays import Ints
 from calreport.inputs.targets import TargetCohort
-from calreport.results import EstimateTable, Key
+from calreport.results import EstimateTable, Place
 
-SIZE, CENSORED, FIRST_OUTCOME = 0, 1, 2
+SIZE_COLUMN, CENSORED_COLUMN, FIRST_OUTCOME = 0, 1, 2
+
+
+def _rows_of(target: TargetCohort, table: EstimateTable) -> Iterator[tuple[list[Place], Ints]]:
+    """The cohort and each group that has subjects: its place under each of its models, and its members."""
+    yield [target.place.by(model) for model in target.predictions], np.arange(len(target.paths))
+    for grouping in target.groupings:
+        for code, label in enumerate(grouping.labels):
+            places = [target.place.by(model).within(grouping.spec.name, label) for model in grouping.models]
+            if table.value(places[0], "n"):
+                yield places, np.flatnonzero(grouping.codes == code)
 
 
 class CountTable:
@@ -21,25 +32,25 @@ class CountTable:
     """
 
     def __init__(self, target: TargetCohort, table: EstimateTable, min_cell: int) -> None:
-        places, self.min_cell = all_places(target), min_cell
-        self.rows = {place.key(model): row for row, place in enumerate(places) for model in place.models}
-        self.names = [(place.key(None).grouping, place.group) for place in places]
+        by_model, members = zip(*_rows_of(target, table), strict=True)
+        self.min_cell, places = min_cell, [each[0] for each in by_model]
+        self.rows = {place: row for row, each in enumerate(by_model) for place in each}
+        self.names = [(place.grouping, place.group) for place in places]
         self.columns = {name: FIRST_OUTCOME + index for index, name in enumerate(target.destinations)}
-        keys = [place.key(place.models[0]) for place in places]
         self.values = np.array(
             [
                 [
-                    table.value(key, "n"),
-                    table.value(key, "censored"),
-                    *(table.value(key.of(name), "events") for name in self.columns),
+                    table.value(place, "n"),
+                    table.value(place, "censored"),
+                    *(table.value(place.of(name), "events") for name in self.columns),
                 ]
-                for key in keys
+                for place in places
             ]
         )
         self.counts = is_small(self.values, min_cell)
         self.estimates = self.counts.copy()
-        self.estimates[:, CENSORED] = False
-        self._hide_telling_errors(keys, table)
+        self.estimates[:, CENSORED_COLUMN] = False
+        self._hide_telling_errors(places, table)
 
         cells = np.arange(self.values.size).reshape(self.values.shape)
         states = [column for name, column in self.columns.items() if name not in target.spec.sets]
@@ -47,7 +58,6 @@ class CountTable:
             [self.columns[name], *(self.columns[each] for each in members)]
             for name, members in target.spec.sets.items()
         ]
-        members = [np.arange(len(target.sample)) if place.subjects is None else place.subjects for place in places]
         membership = sparse.csr_array(
             (np.ones(sum(map(len, members))), np.concatenate(members), np.cumsum([0, *map(len, members)]))
         )
@@ -58,26 +68,26 @@ class CountTable:
             for column in range(len(cells[0]))
         ]
         shared += [_sum(row[columns]) for row in cells for columns in sets]
-        self.size_relations = [Relation(cells[each.cells, SIZE], each.coefficients) for each in across_groups]
+        self.size_relations = [Relation(cells[each.cells, SIZE_COLUMN], each.coefficients) for each in across_groups]
         self._shared, self._state_cells = shared, cells[:, states]
-        self.count_relations = [_sum(row[[SIZE, CENSORED, *states]]) for row in cells] + shared
+        self.count_relations = [_sum(row[[SIZE_COLUMN, CENSORED_COLUMN, *states]]) for row in cells] + shared
 
         # Prefer to lose small cells, the origin and outcomes that no model predicts, and groups rather than the cohort.
         predicted = {name for model in target.predictions.values() for name in model}
-        predicted -= {name for name in predicted if target.destinations[name][target.sample.paths.origin]}
+        predicted -= {name for name in predicted if target.destinations[name][target.paths.origin]}
         weights = np.array([10_000, 1, *(100 if name in predicted else 1 for name in self.columns)])
         self.cost = self.values * weights
         self.cost[0] *= 1e6
 
-    def _hide_telling_errors(self, keys: list[Key], table: EstimateTable) -> None:
+    def _hide_telling_errors(self, places: list[Place], table: EstimateTable) -> None:
         """Where a few are censored early, the effective size O(1 − O)/SE² is the size less their number."""
-        for row in np.flatnonzero(self.counts[:, CENSORED]):
+        for row in np.flatnonzero(self.counts[:, CENSORED_COLUMN]):
             for name, column in self.columns.items():
-                observed = table.get(keys[row].of(name), "observed")
+                observed = table.get(places[row].of(name), "observed")
                 if observed.estimate is None:
                     continue
                 spread = observed.estimate * (1 - observed.estimate)
-                known = self.values[row, SIZE] - self.values[row, CENSORED]
+                known = self.values[row, SIZE_COLUMN] - self.values[row, CENSORED_COLUMN]
                 # With no error, the score interval is made from the number with a known state.
                 if not observed.se or abs(spread / observed.se**2 - known) < 0.5:
                     self.estimates[row, column] = True
@@ -87,7 +97,7 @@ class CountTable:
 
         That tells nothing of counts where the size is hidden, or where one state has them all.
         """
-        telling = ~self.counts[:, SIZE] & (np.count_nonzero(self.values.ravel()[self._state_cells], axis=1) > 1)
+        telling = ~self.counts[:, SIZE_COLUMN] & (np.count_nonzero(self.values.ravel()[self._state_cells], axis=1) > 1)
         return [Relation(row, np.ones(len(row))) for row in self._state_cells[telling]] + self._shared
 
     def close(self) -> None:
@@ -96,12 +106,12 @@ class CountTable:
             before = self.hidden_total
             # Sizes come first, because a hidden size takes its whole row with it: any estimate's error tells the size.
             protect(values, self.counts.ravel(), self.size_relations, cost, self.min_cell)
-            self.estimates[self.counts[:, SIZE]] = True
+            self.estimates[self.counts[:, SIZE_COLUMN]] = True
             protect(values, self.estimates.ravel(), self._estimate_relations(), cost, self.min_cell)
             self.counts |= self.estimates
             protect(values, self.counts.ravel(), self.count_relations, cost, self.min_cell)
             # Without censoring, an estimate is a count over the size.
-            uncensored = self.values[:, CENSORED] == 0
+            uncensored = self.values[:, CENSORED_COLUMN] == 0
             self.estimates[uncensored, FIRST_OUTCOME:] |= self.counts[uncensored, FIRST_OUTCOME:]
             if self.hidden_total == before:
                 return
@@ -110,9 +120,14 @@ class CountTable:
     def hidden_total(self) -> int:
         return int(self.counts.sum() + self.estimates.sum())
 
-    def row(self, key: Key) -> int | None:
+    def row(self, place: Place) -> int | None:
         """None for an empty band, which has nothing to hide."""
-        return 0 if key.group is None else self.rows.get(Key(key.target, key.model, None, key.grouping, key.group))
+        if place.group is None:
+            return 0
+        if place.model is None:
+            name = (place.grouping, place.group)
+            return self.names.index(name) if name in self.names else None
+        return self.rows.get(place.cohort.by(place.model).within(place.grouping, place.group))
 
 
 def _sum(cells: np.ndarray) -> Relation:
@@ -120,9 +135,9 @@ def _sum(cells: np.ndarray) -> Relation:
     return Relation(cells, np.append(-1.0, np.ones(len(cells) - 1)))
 
 
-def count_tables(targets: list[TargetCohort], table: EstimateTable, min_cell: int) -> dict[str, CountTable]:
+def count_tables(targets: list[TargetCohort], table: EstimateTable, min_cell: int) -> dict[Place, CountTable]:
     """A count that stands in several targets is hidden in all of them or in none."""
-    tables = {target.spec.name: CountTable(target, table, min_cell) for target in targets}
+    tables = {target.place: CountTable(target, table, min_cell) for target in targets}
     twins = defaultdict(list)
     for each in tables.values():
         for (row, column), value in np.ndenumerate(each.values):

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from calreport.analysis.coarsening import is_small
+from calreport.disclosure.coarsening import is_small
 from calreport.estimators.arrays import Floats, Ints, Mask
 
 

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from calreport.estimators.arrays import Floats, Ints, totals
-from calreport.estimators.observed import members_by_code
+from calreport.estimators.arrays import Floats, Ints, members_by_code, totals
 
 
 class Resampler:

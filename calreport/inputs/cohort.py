@@ -142,7 +142,7 @@ def _read_further(
 
 
 def _same_outcomes(own: TargetCohort, other: TargetCohort) -> bool:
-    first, second = own.sample.paths, other.sample.paths
+    first, second = own.paths, other.paths
     pairs = ((own.members, other.members), (first.end, second.end), (first.final, second.final))
     return all(np.array_equal(*pair) for pair in pairs)
 

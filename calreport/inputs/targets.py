@@ -7,8 +7,6 @@ import numpy as np
 from calreport.errors import InputError, Problems
 from calreport.estimators.arrays import Floats, Ints, Mask
 from calreport.estimators.history import CENSORED, Absence, History, whereabouts
-from calreport.estimators.intervals import Units
-from calreport.estimators.observed import Sample
 from calreport.estimators.paths import Paths, follow
 from calreport.formatting import duration
 from calreport.inputs.accounting import LeftOut, Reason
@@ -19,6 +17,7 @@ from calreport.inputs.predictions import Predictions, read_predictions
 from calreport.inputs.states import Outcomes, States
 from calreport.inputs.subjects import Subjects
 from calreport.inputs.table import Table
+from calreport.results import Place
 from calreport.study import Study, Target, Window
 
 ABSENCES: dict[int, tuple[Reason, str]] = {
@@ -47,7 +46,6 @@ class TargetCohort:
 
     spec: Target
     window: Window
-    sample: Sample
     paths: Paths
     #: What censoring depends on, by the study: a stratum number, and covariates (p, subjects).
     strata: Ints | None
@@ -57,7 +55,6 @@ class TargetCohort:
     ended_in_censoring: Mask
     #: Each subject's position among the study's subjects.
     members: Ints
-    units: Units
     #: The states that a subject can be in at the horizon.
     possible: Mask
     #: The states that count for each possible state and each set.
@@ -77,6 +74,10 @@ class TargetCohort:
     prediction_age: Floats | None = None
     visits: Table | None = None
     groupings: list[Grouping] = field(default_factory=list)
+
+    @property
+    def place(self) -> Place:
+        return Place(self.spec.name, self.window.landmark, self.window.horizon)
 
 
 def target_place(study: Study, target: Target, window: Window) -> str:
@@ -171,23 +172,15 @@ def assemble(study: Study, selection: Selection, outcomes: Outcomes, design: Des
     possible = _possible_states(target, selection.origin, outcomes)
     destinations = {name: states.mask([name]) for name in states.named(possible)}
     destinations |= {name: states.mask(each) for name, each in target.sets.items()}
-    sample = Sample(
-        paths,
-        None if design.censoring_strata is None else design.censoring_strata[members],
-        None if design.covariates is None else np.take(design.covariates, members, axis=1),
-    )
-    units = Units() if design.cluster is None else Units.of(design.cluster[members], int(design.cluster.max()) + 1)
     return TargetCohort(
         target,
         window,
-        sample,
         paths,
-        sample.strata,
-        sample.covariates,
+        None if design.censoring_strata is None else design.censoring_strata[members],
+        None if design.covariates is None else np.take(design.covariates, members, axis=1),
         last_seen,
         ended_in_censoring,
         members,
-        units,
         possible,
         destinations,
         predictions,

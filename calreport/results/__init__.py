@@ -19,6 +19,7 @@ from calreport.results.judgements import (
     Conclusion,
     Direction,
     Finding,
+    Outlook,
     Problem,
     ProblemKind,
     Question,
@@ -37,6 +38,7 @@ from calreport.results.whole import (
     Results,
     TargetInfo,
     predicted_places,
+    primary_of,
 )
 
 __all__ = [
@@ -56,6 +58,7 @@ __all__ = [
     "InputFile",
     "Located",
     "Method",
+    "Outlook",
     "Place",
     "PlanStatus",
     "Problem",
@@ -74,4 +77,5 @@ __all__ = [
     "Verdict",
     "located",
     "predicted_places",
+    "primary_of",
 ]

@@ -22,6 +22,10 @@ ProblemKind = Literal[
     "inverted",  # Higher predictions go with fewer outcomes.
     "harm",  # At `threshold`, treating everybody or nobody does better than using the model.
 ]
+#: In the first three cases an update has no formula. In the next two it has one, which cannot mend the model.
+Outlook = Literal[
+        "too-few-events", "incoherent", "no-fit", "no-separation", "group-differs", "not-needed", "no-gain", "helps"
+    ]
 
 
 class Finding(Located):
@@ -97,7 +101,4 @@ class Update(Located):
     #: The destinations in the formula, and the state whose prediction is p0, or None for one minus their sum.
     destinations: list[str]
     reference: str | None
-    #: In the first three cases there is no formula. In the next two there is one, but it cannot mend the model.
-    outlook: Literal[
-        "too-few-events", "incoherent", "no-fit", "no-separation", "group-differs", "not-needed", "no-gain", "helps"
-    ]
+    outlook: Outlook

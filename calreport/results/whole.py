@@ -158,3 +158,10 @@ def predicted_places(study: Study) -> list[Place]:
         for model in target.predictions
         for destination in target.destinations(model)
     ]
+
+
+def primary_of(study: Study) -> Located:
+    target, window, model, destination = study.primary()
+    return Located(
+        target=target.name, landmark=window.landmark, horizon=window.horizon, model=model, destination=destination
+    )

@@ -23,9 +23,10 @@ from calreport.statistics import sources
 from calreport.statistics.contexts import Prediction, once
 from calreport.statistics.declaration import Columns, Ran, Says, line, statistic
 from calreport.statistics.gap_errors import Gap, Seen
+from calreport.thresholds import FEW_EVENTS
 
-#: Subjects needed with the outcome, and as many without it: in the cohort, in a group, and for ten risk groups.
-EVENTS_FOR_CURVE, EVENTS_FOR_GROUP_CURVE, EVENTS_FOR_TENTHS = 20, 50, 200
+#: Subjects needed with the outcome, and as many without it: for a group's curve, and for ten risk groups.
+EVENTS_FOR_GROUP_CURVE, EVENTS_FOR_TENTHS = 50, 200
 #: Beyond this logit a probability is 0 or 1 to the computer.
 LARGEST_LOGIT = 30.0
 CURVES = {"family": "curves", "part": "curves", "shown": Shown.WITH_ESTIMATE}
@@ -38,7 +39,7 @@ def no_fit() -> Absent:
 
 @once
 def _bins(prediction: Prediction) -> Bins:
-    prediction.require(EVENTS_FOR_CURVE if prediction.place.group is None else EVENTS_FOR_GROUP_CURVE)
+    prediction.require(FEW_EVENTS if prediction.place.group is None else EVENTS_FOR_GROUP_CURVE)
     return Bins(prediction.predicted, prediction.order, prediction.outcome, prediction.sample)
 
 

@@ -50,6 +50,8 @@ class Step:
     shown: Shown
     part: Part = "gaps"
     in_groups: bool = True
+    #: False for what is the same for every model, and is stored once with none.
+    by_model: bool = True
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -9,16 +9,14 @@ from calreport.disclosure.coarsening import safe_cuts
 from calreport.disclosure.rules import Shown
 from calreport.estimators.arrays import Floats, Ints, Mask, ratio, run_starts, sums_from
 from calreport.estimators.censoring import reverse_kaplan_meier
-from calreport.estimators.history import CENSORED
-from calreport.estimators.paths import Paths
+from calreport.estimators.paths import NO_MOVE, Paths
 from calreport.estimators.times import slack
 from calreport.statistics.contexts import Cell, Destination, Prediction, once
 from calreport.statistics.declaration import Columns, line, statistic
+from calreport.thresholds import ALMOST_NO_CHANCE
 from calreport.units import split_duration
 
 CURVE_POINTS = 121
-#: A chance of being followed to the horizon under this is almost none.
-ALMOST_NO_CHANCE = 0.05
 #: So few subjects are not described, as their mean would be nearly their own values.
 FEWEST_DESCRIBED = 10
 FOLLOW_UP = {"family": "follow-up", "in_groups": False}
@@ -56,9 +54,9 @@ def _safe_ticks(cell: Cell) -> Floats:
     """Each step of a curve is a count, so under min_cell there are only ticks with no small count between them."""
     paths, ticks = cell.paths, _ticks(cell)[:-1]
     endings = [
-        stays.stop[(stays.destination == destination) & ((destination != CENSORED) | (stays.stop < paths.horizon))]
+        stays.stop[(stays.destination == destination) & ((destination != NO_MOVE) | (stays.stop < paths.horizon))]
         for stays in paths.stays_by_state()
-        for destination in range(CENSORED, len(paths.absorbing))
+        for destination in range(NO_MOVE, len(paths.absorbing))
     ]
     below = np.array([np.searchsorted(each, _first_at(paths, ticks)) for each in endings]).T
     return ticks[sorted({0, *safe_cuts(below, np.array([len(each) for each in endings]), cell.study.report.min_cell)})]
@@ -105,7 +103,7 @@ def still_followed(cell: Cell) -> Columns | None:
     return {"time": grid.times.tolist(), "followed": _followed_after(cell, grid.positions).tolist()}
 
 
-@line(Destination, "state", "A state's probability over time, with no model: `time`, `probability`.", **OVER_TIME)
+@line(Destination, "state", "A state's probability over time, with no model: `time`, `probability`.", by_model=False, **OVER_TIME)
 def state_over_time(destination: Destination) -> Columns | None:
     cell = destination.cell
     if not cell.is_timed or destination.name in cell.target.spec.sets:

@@ -9,10 +9,10 @@ from calreport.estimators.arrays import ROUNDING, Floats
 from calreport.estimators.sample import Measure, Sample
 from calreport.quantities.kinds import Absent, Difference, Proportion, Quantity, Ratio, WithDraws
 from calreport.results import Reason
+from calreport.thresholds import WALD_EVENTS
 
-#: With fewer subjects with the outcome, or without it, a Wald interval gives way to the score interval.
-WALD_EVENTS = 5
-#: With fewer, the correlation of outcomes and predictions is too unsteady to use, so the prediction is held fixed.
+#: With fewer subjects with the outcome, or without it, the correlation of outcomes and predictions is too unsteady to
+#: use, so the mean prediction is held fixed.
 PAIRED_EVENTS = 10
 
 

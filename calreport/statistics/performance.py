@@ -17,16 +17,16 @@ from calreport.statistics import sources
 from calreport.statistics.contexts import Decision, DecisionPair, ModelPair, Prediction, once, why_not
 from calreport.statistics.declaration import Columns, Says, line, statistic
 from calreport.statistics.gaps import mean_prediction
+from calreport.thresholds import FEW_EVENTS_IN_GROUP
 
-EVENTS_FOR_INTERVAL = 10
 DECISION_POINTS = 20
 MEASURES = {"family": "performance", "part": "performance", "format": "score", "shown": Shown.WITH_ESTIMATE}
 DIFFERENCES = MEASURES | {"family": "models", "null": 0.0}
 
 
 def with_error(measure: Measure, prediction: Prediction) -> Quantity:
-    if prediction.rarer_count < EVENTS_FOR_INTERVAL:
-        few = f"fewer than {EVENTS_FOR_INTERVAL} subjects with the outcome, or without it"
+    if prediction.rarer_count < FEW_EVENTS_IN_GROUP:
+        few = f"fewer than {FEW_EVENTS_IN_GROUP} subjects with the outcome, or without it"
         return Quantity(value=measure.value, note=f"there is no interval, with {few}")
     return Quantity.measured(measure, prediction.sample)
 

@@ -82,7 +82,7 @@ def gap_without_influential(prediction: Prediction) -> Quantity | None:
 def shifted_cuts(grouping: Grouping, index: int, smallest: int) -> list[float]:
     """A lower and a higher cut, each the roundest number that moves about the wanted number of subjects."""
     assert grouping.values is not None
-    cut = grouping.cuts[index]
+    cut = grouping.movable_cuts[index]
     below, above = (np.sort(grouping.values[grouping.codes == code]) for code in (index, index + 1))
     wanted = max(1, round(CUT_SHIFT * min(len(below), len(above))))
     if min(len(below), len(above)) <= wanted:

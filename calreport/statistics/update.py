@@ -17,9 +17,8 @@ from calreport.statistics import curves, gaps, performance, sources
 from calreport.statistics.coherence import sum_errors, vector_of
 from calreport.statistics.contexts import Model, Prediction, once
 from calreport.statistics.declaration import Columns, Ran, Says, line, statistic
+from calreport.thresholds import FEW_EVENTS
 
-#: Subjects needed in each destination, and in none of them.
-EVENTS_FOR_UPDATE = 20
 FOLDS = 10
 UPDATE = {"family": "update", "shown": Shown.WITH_ALL_COUNTS, "in_groups": False}
 #: Subjects are dealt into the folds by head.
@@ -59,8 +58,8 @@ def _require_events(model: Model, terms: Terms, informative: Mask) -> None:
     cell = model.cell
     final = cell.paths.final[informative & ~cell.paths.lost]
     counts = [np.count_nonzero(cell.target.destinations[name][final]) for name in terms.destinations]
-    if not counts or min(*counts, len(final) - sum(counts)) < EVENTS_FOR_UPDATE:
-        raise Absent(Reason.FEW_EVENTS, f"fewer than {EVENTS_FOR_UPDATE} subjects in a destination, or in none of them")
+    if not counts or min(*counts, len(final) - sum(counts)) < FEW_EVENTS:
+        raise Absent(Reason.FEW_EVENTS, f"fewer than {FEW_EVENTS} subjects in a destination, or in none of them")
 
 
 @once

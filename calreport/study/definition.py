@@ -120,13 +120,6 @@ class Study(Section):
             questions = list(itertools.compress(questions, fits))
         return questions[0]
 
-    def horizon(self, target: Target) -> float:
-        return self.windows(target)[0].horizon
-
-    def landmark(self, target: Target) -> float | None:
-        """The prediction time in the data's unit, or None for each subject's entry to the origin."""
-        return self.windows(target)[0].landmark
-
     def windows(self, target: Target) -> list[Window]:
         """Every pair of the target's landmarks and horizons, by landmark and then by horizon, in the order given."""
         return [

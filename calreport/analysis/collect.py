@@ -1,0 +1,189 @@
+"""Runs the declared statistics over one target in one imputation, and collects their quantities."""
+
+import itertools
+import math
+import os
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+import numpy as np
+
+from calreport.analysis.bootstrap import Progress
+from calreport.estimators.arrays import Ints, members_by_code
+from calreport.formatting import plain
+from calreport.inputs.cohort import contrast_pairs, group_sizes
+from calreport.inputs.groupings import Grouping, band_codes
+from calreport.quantities.kinds import Absent, Quantity, has_interval
+from calreport.results import Place, Reason
+from calreport.statistics import LINES, STATISTICS
+from calreport.statistics.contexts import Cell, Context, Decision, DecisionPair, Destination, Model, ModelPair, Prediction, Replicates
+from calreport.statistics.declaration import Columns, Line, Statistic, Step
+from calreport.statistics.gaps import gap_of
+from calreport.statistics.group_gaps import Contrast, Contrasts, GroupGap, GroupGaps
+from calreport.statistics.sensitivity import ShiftedBand, ShiftedPrediction, shifted_cuts
+from calreport.statistics.trend import position
+from calreport.study import MISSING_GROUP, Part
+from calreport.thresholds import is_thinly_followed
+
+#: Cells are analysed two at a time from this size, where numpy does the work. More would cost too much memory.
+THREADS, SUBJECTS_FOR_THREADS = 2, 10_000
+
+
+@dataclass
+class Collected:
+    """By place and name."""
+
+    parts: list[Part]
+    quantities: dict[tuple[Place, str], Quantity | Absent] = field(default_factory=dict)
+    columns: dict[tuple[Place, str], Columns] = field(default_factory=dict)
+    gaps: dict[Place, GroupGap] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self._steps: dict[type, list[Step]] = defaultdict(list)
+        for step in (*STATISTICS.values(), *LINES.values()):
+            if step.part == "gaps" or step.part in self.parts:
+                self._steps[step.over].append(step)
+
+    def run(self, context: Context) -> None:
+        """Every step that is declared over this kind of context."""
+        for step in self._steps[type(context)]:
+            if context.place.group is not None and not step.in_groups:
+                continue
+            key = (context.place if step.by_model else context.place.by(None), step.name)
+            try:
+                value = step.compute(context)
+            except Absent as absent:
+                value = Absent(absent.reason, absent.note)  # Without its traceback, which holds the subjects.
+            if isinstance(step, Statistic) and value is not None:
+                self.quantities[key] = _checked(value, step)
+            elif isinstance(step, Line) and value is not None and not isinstance(value, Absent):
+                self.columns[key] = value
+
+    def extend(self, other: "Collected") -> None:
+        self.quantities |= other.quantities
+        self.columns |= other.columns
+        self.gaps |= other.gaps
+
+
+def _checked(value: Quantity | Absent | float, declared: Statistic) -> Quantity | Absent:
+    if isinstance(value, Absent):
+        return value
+    quantity = value if isinstance(value, Quantity) else Quantity(value=float(value))
+    if not (math.isfinite(quantity.value) and math.isfinite(quantity.variance or 0.0)):
+        return Absent(Reason.NO_FIT, "the computation gave no finite value")
+    if declared.scale == "identity":
+        return quantity
+    if not -1e-9 <= quantity.value <= 1 + 1e-9:
+        return Absent(Reason.NO_FIT, "so few are followed that allowing for censoring gives an impossible value")
+    if not has_interval(quantity):
+        return quantity
+    if not 1e-9 < quantity.value < 1 - 1e-9:
+        return Quantity(value=quantity.value, note="there is no interval, because the value is at its bound")
+    return replace(quantity, scale=declared.scale, method=declared.scale)
+
+
+def groups_of(cohort: Cell) -> Iterator[tuple[Grouping, str, Ints]]:
+    """Each group that has subjects, with them."""
+    for grouping in cohort.target.groupings:
+        for code, subjects in members_by_code(grouping.codes).items():
+            yield grouping, grouping.labels[code], subjects
+
+
+def collect(cohort: Cell, bootstrap: dict[tuple[Place, str], Replicates], progress: Progress) -> Collected:
+    """`bootstrap` has each cell's replicates by its place and its first model."""
+    groups = list(groups_of(cohort))
+
+    def analyse(index: int) -> Collected:
+        cell = cohort.group(*groups[index]) if index >= 0 else replace(cohort)
+        cell.replicates = bootstrap.get((cell.place, cell.models[0]))
+        return _collect_cell(cell)
+
+    # The smallest groups run beside the whole cohort, which keeps the peak of memory low.
+    order = [-1, *sorted(range(len(groups)), key=lambda index: len(groups[index][2]))]
+    pool = ThreadPoolExecutor(min(THREADS, os.cpu_count() or 1) if cohort.sample.heads >= SUBJECTS_FOR_THREADS else 1)
+    try:
+        pending = {index: pool.submit(analyse, index) for index in order}
+        for step in progress(range(len(order)), cohort.target.spec.name):
+            pending[order[step]].result()
+    finally:
+        pool.shutdown(cancel_futures=True)
+    collected = Collected(cohort.study.analysis.parts)
+    for index in sorted(pending):
+        collected.extend(pending[index].result())
+    for model in cohort.models:
+        _compare_groups(collected, cohort, model)
+    if "sensitivity" in collected.parts:
+        for grouping in cohort.target.groupings:
+            _shift_cuts(collected, cohort, grouping)
+    return collected
+
+
+def _collect_cell(cell: Cell) -> Collected:
+    collected = Collected(cell.study.analysis.parts)
+    collected.run(cell)
+    to_compare: list[Prediction] = []
+    for model in (Model(cell, name) for name in cell.models):
+        collected.run(model)
+        for name in cell.target.destinations:
+            collected.run(Destination(model, name))
+        for prediction in (Prediction(model, name) for name in model.predictions):
+            collected.run(prediction)
+            _run_all(collected, _decisions(prediction))
+            if cell.grouping and cell.is_estimable:
+                collected.gaps[prediction.place] = _group_gap(prediction)
+            if not cell.grouping and len(cell.models) > 1:
+                to_compare.append(prediction)
+    for first, second in itertools.combinations(to_compare, 2):
+        if first.name == second.name:
+            collected.run(ModelPair(first, second))
+            _run_all(collected, map(DecisionPair, _decisions(first), _decisions(second)))
+    return collected
+
+
+def _run_all(collected: Collected, contexts: Iterable[Context]) -> None:
+    for context in contexts:
+        collected.run(context)
+
+
+def _decisions(prediction: Prediction) -> list[Decision]:
+    return [Decision(prediction, threshold) for threshold in prediction.thresholds]
+
+
+def _group_gap(prediction: Prediction) -> GroupGap:
+    cell, paths = prediction.cell, prediction.cell.paths
+    thin = is_thinly_followed(len(paths), len(paths) - cell.known, paths.at_risk(paths.horizon))
+    return GroupGap(gap_of(prediction), cell.sample.weight_of(~paths.lost), position(cell), thin)
+
+
+def _compare_groups(collected: Collected, cohort: Cell, model: str) -> None:
+    family, contrasts = Contrasts(cohort.place.by(model), 0), []
+    for grouping in (each for each in cohort.target.groupings if model in each.models):
+        choice = partial(contrast_pairs, group_sizes(grouping), grouping.reference)
+        pairs = cohort.choose(("contrasts", model, grouping.spec.name), choice)
+        for destination in cohort.target.predictions[model]:
+            place = family.place.of(destination).within(grouping.spec.name)
+            gaps = {label: collected.gaps.get(place._replace(group=label)) for label in grouping.labels}
+            estimable = {label: gap for label, gap in gaps.items() if gap and label != MISSING_GROUP}
+            collected.run(GroupGaps(place, grouping, estimable))
+            for group, versus in pairs:
+                contrasts.append(Contrast(place._replace(group=group, versus=versus), gaps[group], gaps[versus], family))
+    if contrasts:
+        family.estimable = sum(bool(each.group and each.versus) for each in contrasts)
+        _run_all(collected, [family, *contrasts])
+
+
+def _shift_cuts(collected: Collected, cohort: Cell, grouping: Grouping) -> None:
+    """The two bands beside each cut, with that cut moved down and up."""
+    for index, cut in enumerate(grouping.movable_cuts):
+        assert grouping.values is not None
+        neighbours = np.flatnonzero((grouping.codes == index) | (grouping.codes == index + 1))
+        choice = partial(shifted_cuts, grouping, index, cohort.smallest_piece)
+        for new in cohort.choose(("cuts", grouping.models[0], grouping.spec.name, index), choice):
+            for side, members in members_by_code(band_codes(grouping.values[neighbours], [new])).items():
+                cell = cohort.group(grouping, grouping.labels[index + side], neighbours[members])
+                cell.place = cell.place._replace(versus=plain(cut), threshold=new)
+                for band in (ShiftedBand(cell, model) for model in grouping.models):
+                    _run_all(collected, [band, *(ShiftedPrediction(band, name) for name in band.predictions)])

@@ -1,0 +1,133 @@
+"""The methods section: sentences about the design, and then those of the statistics that have a result."""
+
+from collections.abc import Iterator
+
+from calreport import formatting as fmt
+from calreport.conclusions.judge import rules_in_words
+from calreport.results import Method, Tally, TargetInfo
+from calreport.statistics import STATISTICS, sources
+from calreport.statistics.declaration import Ran, Says
+from calreport.study import MultiState
+
+
+def methods(ran: Ran, targets: list[TargetInfo], tallies: list[Tally], imputations: int) -> list[Method]:
+    design = [*_cohort(ran, tallies, imputations), *_observed(ran, targets)]
+    found = [each.method() for each in design]
+    for declared in STATISTICS.values():
+        if declared.says and any(row.estimate is not None for row in ran.table.rows(declared.name)):
+            says = declared.says if isinstance(declared.says, Says) else declared.says(ran)
+            found.append(says.method(declared.name))
+    return [*found, rules_in_words(ran.study), *(each.method() for each in _disclosure(ran))]
+
+
+def _cohort(ran: Ran, tallies: list[Tally], imputations: int) -> Iterator[Says]:
+    study = ran.study
+    if any(window.landmark != 0 for target in study.targets for window in study.windows(target)):
+        yield Says(
+            "cohort",
+            "Each cohort was the subjects who were in the origin at the prediction time and, where that was after "
+            "time 0, were followed beyond it.",
+        )
+    if any(target.predictions_time for target in study.targets):
+        yield Says("cohort", "Each subject’s latest prediction at or before the landmark was used, never a later one.")
+    if any(tally.reason in ("no-outcome", "no-prediction") for tally in tallies):
+        yield Says("cohort", "Subjects without an outcome or a prediction were excluded.")
+    if study.data.weights:
+        yield Says(
+            "cohort",
+            f"Every estimate used the sampling weights in {study.data.weights}, with the errors of a weighted sample. "
+            "Counts are of subjects, not of weights.",
+        )
+    if imputations > 1:
+        yield Says(
+            "cohort",
+            f"Each statistic was estimated in each of {imputations} imputations, and pooled by Rubin’s rules with "
+            "small-sample degrees of freedom.",
+            "The AUC, the Brier score and curves were pooled on the logit scale, and joint tests by the D1 statistic. "
+            "A group’s counts are means over the imputations.",
+            [sources.BARNARD],
+        )
+    if ran.table.rows("clusters"):
+        yield Says(
+            "cohort",
+            f"Errors allowed for clustering by {study.analysis.cluster or study.data.patient}.",
+            "Intervals used Student’s t and a small-sample factor at the effective number of clusters. For a group "
+            "within one cluster, subjects were the units.",
+        )
+
+
+def _observed(ran: Ran, targets: list[TargetInfo]) -> Iterator[Says]:
+    settings = ran.study.analysis
+    if not any(row.estimate for row in ran.table.rows("censored")):
+        yield Says("observed", "Follow-up was complete, so observed probabilities were proportions.")
+        return
+    adjusted = [each for each in targets if each.adjusted]
+    if len(adjusted) < len(targets) and not settings.censoring_covariates:
+        yield _plain(ran, "Where they were not adjusted, observed" if adjusted else "Observed")
+    if settings.censoring_strata:
+        yield Says("observed", f"Censoring could differ between strata of {fmt.listing(settings.censoring_strata)}.")
+    if settings.adjust_censoring == "auto":
+        outcome = "." if adjusted else ", and none that mattered was found."
+        yield Says("observed", f"Censoring was examined for dependence on {_candidates(ran, [])}{outcome}")
+    if adjusted or settings.censoring_covariates:
+        yield _adjusted(ran, adjusted, len(targets))
+    yield Says(
+        "observed",
+        "Regressions took each subject’s outcome to be its pseudo-value, from the same estimator as the gap.",
+        "Events came before censorings at the same time. An event at time 0 or at the horizon counted, and a subject "
+        "censored exactly at the horizon had a known state. Where nobody was followed to the horizon, no estimate was "
+        "made.",
+        [sources.ANDERSEN],
+    )
+
+
+def _plain(ran: Ran, start: str) -> Says:
+    text = (
+        f"{start} probabilities were Aalen-Johansen estimates within the cohort and within each group, which allow for "
+        "censoring and treat competing events as events."
+    )
+    detail = (
+        "Their errors came from each subject’s influence (the infinitesimal jackknife). With them, the AUC and Brier "
+        "score weighted subjects by the inverse of their probability of being followed."
+    )
+    if isinstance(ran.study.outcome, MultiState):
+        landmark = "Restricted to a cohort in one state, this estimator needs no Markov assumption."
+        return Says("observed", f"{text} {landmark}", detail, [sources.AALEN, sources.PUTTER])
+    return Says("observed", text, detail, [sources.AALEN])
+
+
+def _candidates(ran: Ran, own: list[str]) -> str:
+    candidates = ["the predictions"]
+    if isinstance(ran.study.outcome, MultiState) and any(each.estimand == "occupancy" for each in ran.study.targets):
+        candidates.append("the current state")
+    if ran.study.data.entry_date:
+        candidates.append("the date of entry")
+    return fmt.listing(candidates + own)
+
+
+def _adjusted(ran: Ran, adjusted: list[TargetInfo], cohorts: int) -> Says:
+    own = list(ran.study.analysis.censoring_covariates)
+    allowed = _candidates(ran, own) if adjusted else fmt.listing(own)
+    start = "Every estimate"
+    if 0 < len(adjusted) < cohorts:
+        start = "Where such dependence was found, every estimate"
+    elsewhere = f" Elsewhere it allowed for {fmt.listing(own)} alone." if own and 0 < len(adjusted) < cohorts else ""
+    return Says(
+        "observed",
+        f"{start} allowed for censoring that depends on {allowed}, by an augmented inverse probability weighted "
+        f"(one-step) estimator.{elsewhere}",
+        "Its working models were proportional hazards for each transition and for censoring. A subject’s value was "
+        "the working model’s probability, plus that subject’s own departures from it, weighted by the capped inverse "
+        "probability of still being followed. Errors allowed for fitting the working models.",
+        [sources.TSIATIS],
+    )
+
+
+def _disclosure(ran: Ran) -> Iterator[Says]:
+    if (min_cell := ran.study.report.min_cell) > 1:
+        yield Says(
+            "rules",
+            f"Non-zero counts under {min_cell} are hidden, with the estimates that go with them and further cells "
+            "where a total would reveal them.",
+            "Curves and histograms are coarsened or left out for the same reason.",
+        )

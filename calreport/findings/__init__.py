@@ -1,0 +1,10 @@
+"""Findings: what a reader should know of the design, the follow-up, the predictions and the gaps."""
+
+# In the order in which findings of one severity are listed.
+# isort: off
+from calreport.findings import calibration, predictions, design, follow_up, stability  # noqa: F401
+
+# isort: on
+from calreport.findings.catalogue import CATALOGUE, Evidence, find
+
+__all__ = ["CATALOGUE", "Evidence", "find"]

@@ -1,0 +1,126 @@
+"""A finding's rule and its text are declared together, and a rule reads only stored results."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from calreport import formatting as fmt
+from calreport.conclusions.judge import FALSE_ALARM, MATERIAL_GAP, Judge
+from calreport.results import SEVERITIES, Conclusion, Estimate, Finding, Place, PlanStatus, Severity, Tally, located
+from calreport.study import Study
+
+CLEARLY = f"beyond chance (at the {FALSE_ALARM:.0%} level, shared among the like checks of one target, horizon and model)"
+MATERIAL = f"{100 * MATERIAL_GAP:g} points, or a tenth of the risk if that is less"
+
+
+class Found(NamedTuple):
+    place: Place
+    #: What was found there, to follow the place in a sentence.
+    detail: str
+    #: Where it is not the entry's own.
+    severity: Severity | None = None
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """A rule may decide on `judge.full`, but takes every number that it prints from what min_cell has left."""
+
+    judge: Judge
+    conclusions: list[Conclusion]
+    #: Each tally in full, and as it is shown.
+    tallies: list[tuple[Tally, Tally]]
+    plan: PlanStatus | None
+    repeated_rows: int
+
+    @property
+    def study(self) -> Study:
+        return self.judge.study
+
+    @property
+    def hides_counts(self) -> bool:
+        return self.study.report.min_cell > 1
+
+    def cohorts(self) -> Iterator[tuple[Place, Place]]:
+        """Each cohort's place, and the same under its first model, where its counts are."""
+        for cohort in self.judge.targets:
+            yield cohort, cohort.by(next(iter(self.judge.specs[cohort.target or ""].predictions)))
+
+    def overall(self, statistic: str) -> list[Estimate]:
+        """The whole cohorts' estimates that are shown."""
+        return [row for row in self.judge.shown.rows(statistic, grouping=None) if row.estimate is not None]
+
+    def subjects(self, count: float | None) -> str:
+        return "some subjects" if count is None else fmt.plural(count, "subject")
+
+    def error(self, gap: float | None) -> str:
+        """Such as "3.2 points of overprediction"."""
+        return fmt.error(gap or 0.0, self.study.analysis.gap_sign)
+
+
+Rule = Callable[[Evidence], Iterator[Found]]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Entry:
+    code: str
+    severity: Severity
+    title: str
+    threshold: str
+    explanation: str
+    remedy: str
+    #: What a review board could ask the authors.
+    question: str
+    #: The severity where it concerns one group, not the whole cohort.
+    in_group: Severity | None = None
+    rule: Rule
+
+    @property
+    def severity_text(self) -> str:
+        return self.severity + (f"; {self.in_group} in a group" if self.in_group else "")
+
+    @property
+    def texts(self) -> dict[str, str]:
+        return {name: getattr(self, name) for name in ("title", "explanation", "remedy", "question")}
+
+
+CATALOGUE: dict[str, Entry] = {}
+
+
+def finding(code: str, severity: Severity, title: str, *, in_group: Severity | None = None, **texts: str) -> Callable[[Rule], Rule]:
+    """Declares the function as the rule of a finding. `texts` are its threshold, explanation, remedy and question."""
+
+    def declare(rule: Rule) -> Rule:
+        CATALOGUE[code] = Entry(code=code, severity=severity, title=title, in_group=in_group, rule=rule, **texts)
+        return rule
+
+    return declare
+
+
+def _in_words(study: Study, place: Place) -> str:
+    parts = []
+    for target in (each for each in study.targets if each.name == place.target):
+        windows = study.windows(target)
+        window = next(each for each in windows if (each.landmark, each.horizon) == (place.landmark, place.horizon))
+        parts.append(target.name)
+        if len({each.landmark for each in windows}) > 1:
+            start = "entry" if window.landmark is None else fmt.duration(window.given_landmark, study.time_unit)
+            parts.append(f"predicted at {start}")
+        if len({each.horizon for each in windows}) > 1:
+            parts.append(f"over {fmt.duration(window.given_horizon, study.time_unit)}")
+        if place.model and len(target.predictions) > 1:
+            parts.append(place.model)
+    group = f"{place.grouping}: {place.group}" if place.group else place.grouping
+    return ", ".join(filter(None, [*parts, place.destination, group]))
+
+
+def find(evidence: Evidence) -> list[Finding]:
+    """The most serious first."""
+    findings = []
+    for entry in CATALOGUE.values():
+        for place, detail, own_severity in entry.rule(evidence):
+            severity = own_severity or (entry.in_group if place.group and entry.in_group else entry.severity)
+            message = fmt.placed(_in_words(evidence.study, place), detail)
+            findings.append(
+                Finding(**located(place), **entry.texts, code=entry.code, severity=severity, message=message, detail=detail)
+            )
+    return sorted(findings, key=lambda each: SEVERITIES.index(each.severity))

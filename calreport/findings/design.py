@@ -1,0 +1,169 @@
+"""Findings about the study's design, its plan, and who is in it."""
+
+from collections.abc import Iterator
+
+from calreport import formatting as fmt
+from calreport.findings.catalogue import Evidence, Found, finding
+from calreport.results import Place
+
+MANY_CONTRASTS, MANY_GAPS = 10, 20
+FEW_CLUSTERS = 20
+EXCLUSIONS = {
+    "no-outcome": "no outcome",
+    "no-prediction": "no prediction",
+    "no-subject": "a history but no row in the data file",
+}
+
+
+@finding(
+    "apparent-validation",
+    "serious",
+    "The model was developed on these subjects",
+    threshold='The study\'s design is "apparent".',
+    explanation="A model nearly always fits the data that it was built from, so agreement here is optimistic and says "
+    "little about new patients.",
+    remedy="Validate in other subjects, or correct for optimism by giving the Python API a refit function.",
+    question="How does the model perform in patients who were not used to build it?",
+)
+def _apparent(evidence: Evidence) -> Iterator[Found]:
+    if evidence.study.design == "apparent":
+        corrected = evidence.judge.full.rows("gap_corrected")
+        advice = ", so read the optimism-corrected ones" if corrected else " and are not corrected"
+        yield Found(Place(), f"the model was developed on these subjects; the gaps are optimistic{advice}")
+
+
+@finding(
+    "repeated-rows",
+    "serious",
+    "Subjects seem to stand in the data more than once",
+    threshold="The study names no id, and more rows repeat an earlier row than chance and coarse values explain.",
+    explanation="Each row counts as another subject, so the counts are too high, the intervals too narrow, and some "
+    "subjects count for more than others.",
+    remedy="Name the id under [data], which shows the repeats. For stacked imputations give imputation, and for "
+    "several rows of one patient give patient.",
+    question="How many different patients does the study have?",
+)
+def _repeated(evidence: Evidence) -> Iterator[Found]:
+    if count := evidence.repeated_rows:
+        rows = "some rows repeat" if evidence.hides_counts else f"{fmt.plural(count, 'row repeats', 'rows repeat')}"
+        yield Found(Place(), f"{rows} an earlier row, and the study names no id")
+
+
+@finding(
+    "excluded-subjects",
+    "warning",
+    "Subjects were left out for missing values",
+    threshold="Anybody was excluded for lack of an outcome or a prediction.",
+    explanation="The results describe only those who remain. If values are missing for reasons related to risk, the "
+    "gaps are biased.",
+    remedy="Recover or impute the values, or compare those left out with those included.",
+    question="Why are values missing, and how do those patients differ?",
+)
+def _excluded(evidence: Evidence) -> Iterator[Found]:
+    for full, shown in evidence.tallies:
+        if full.reason in EXCLUSIONS:
+            yield Found(full.place, f"{evidence.subjects(shown.value)} left out with {EXCLUSIONS[full.reason]}")
+
+
+@finding(
+    "late-entry",
+    "warning",
+    "Subjects who entered late are left out",
+    threshold="Anybody's record begins after the prediction time.",
+    explanation="They had no prediction time under observation, so the results describe only those who were already "
+    "followed then. Late entrants may differ from them.",
+    remedy='Check that time 0 is the prediction time. To predict from each subject\'s own start, set landmark = "entry".',
+    question="Who entered late, and is the model meant for them too?",
+)
+def _late(evidence: Evidence) -> Iterator[Found]:
+    for full, shown in evidence.tallies:
+        if full.reason == "late-entry":
+            yield Found(full.place, f"{evidence.subjects(shown.value)} left out for entering after the prediction time")
+
+
+@finding(
+    "few-clusters",
+    "warning",
+    "There are few clusters",
+    threshold=f"The cohort has fewer than {FEW_CLUSTERS} clusters, after allowing for their unequal sizes.",
+    explanation="Variation between clusters is poorly estimated. The intervals are widened for that, but remain "
+    "approximate.",
+    remedy="Add clusters, or report each as a subgroup.",
+    question="Would the results hold at other centres?",
+)
+def _few_clusters(evidence: Evidence) -> Iterator[Found]:
+    for cohort, _ in evidence.cohorts():
+        if 0 < evidence.judge.value(cohort, "effective_clusters") < FEW_CLUSTERS - 1e-9:
+            shown = evidence.judge.shown.value(cohort, "effective_clusters")
+            worth = f"fewer than {FEW_CLUSTERS}" if shown is None else fmt.decimal(shown, 1)
+            yield Found(cohort, f"the clusters are worth {worth} of equal size")
+
+
+@finding(
+    "post-hoc-subgroup",
+    "warning",
+    "A grouping was not prespecified",
+    threshold="The grouping has prespecified = false, or was added or changed after the plan was locked.",
+    explanation="Groups chosen after seeing outcomes can show striking gaps by chance, and no interval allows for the "
+    "search.",
+    remedy="Treat the result as a question for new data, and report every grouping that was tried.",
+    question="Which other groupings were tried?",
+)
+def _post_hoc(evidence: Evidence) -> Iterator[Found]:
+    for spec in evidence.study.subgroups:
+        if evidence.plan and spec.name in evidence.plan.post_hoc:
+            yield Found(Place(grouping=spec.name), "not prespecified in the locked plan")
+        elif spec.prespecified is False:
+            yield Found(Place(grouping=spec.name), "the study marks it as not prespecified")
+
+
+@finding(
+    "plan-changed",
+    "warning",
+    "The plan or the predictions changed after the lock",
+    threshold="The study file differs from its lock file in anything but the title and the report's settings. Where "
+    "the predictions differ from those that were locked, it is serious.",
+    explanation="Choices made after seeing outcomes can flatter a model.",
+    remedy="Explain each change under deviations, in the report's text.",
+    question="What was changed and why, and what did the original plan show?",
+)
+def _plan(evidence: Evidence) -> Iterator[Found]:
+    if (plan := evidence.plan) is None or not plan.changes:
+        return
+    if plan.predictions == "changed":
+        yield Found(Place(), f"the predictions are not those that were locked on {plan.locked_on}", "serious")
+    else:
+        yield Found(Place(), f"the plan locked on {plan.locked_on} has {fmt.plural(len(plan.changes), 'change')}")
+
+
+@finding(
+    "multiplicity",
+    "note",
+    "Many comparisons are made",
+    threshold=f"The report has more than {MANY_CONTRASTS} contrasts or more than {MANY_GAPS} subgroup gaps.",
+    explanation="Among many intervals, some exclude zero by chance alone. The answers allow for that within each "
+    "target and model, but not across them.",
+    remedy="Use the simultaneous intervals, and give most weight to the comparisons that were named in advance.",
+    question="Which comparisons were the main ones?",
+)
+def _multiplicity(evidence: Evidence) -> Iterator[Found]:
+    table = evidence.judge.full
+    contrasts = int(sum(row.estimate or 0 for row in table.rows("comparisons")))
+    gaps = sum(row.group is not None and row.estimate is not None for row in table.rows("gap"))
+    if contrasts > MANY_CONTRASTS or gaps > MANY_GAPS:
+        yield Found(Place(), f"the analysis has {fmt.plural(gaps, 'subgroup gap')} and {fmt.plural(contrasts, 'contrast')}")
+
+
+@finding(
+    "hidden-cells",
+    "note",
+    "Small counts are hidden",
+    threshold="The study sets min_cell.",
+    explanation="Small counts are hidden, with the estimates and other counts that would give them back. A hidden gap "
+    "raises no finding about calibration, so silence about it is no reassurance.",
+    remedy="Those who may see the data can run the study without min_cell.",
+    question="Do the hidden results change the conclusions?",
+)
+def _hidden(evidence: Evidence) -> Iterator[Found]:
+    if evidence.hides_counts:
+        yield Found(Place(), f"counts under {evidence.study.report.min_cell}, and values that would give them back, are hidden")

@@ -1,0 +1,136 @@
+"""Findings that suggest that the predictions, or the sample, are not what the study says."""
+
+from collections.abc import Iterator
+
+from calreport import formatting as fmt
+from calreport.findings.catalogue import CLEARLY, Evidence, Found, finding
+from calreport.results import Place
+from calreport.thresholds import EXTREME_SHARE, FEW_EVENTS_IN_GROUP
+
+INVERTED_GAP = 0.2
+COMPETING_GAP = 0.01
+EXTREME_PULL = 0.15
+#: A gap of so many points, or an O/E this far from 1 by either factor, is more often a mistake than a poor model.
+VERY_LARGE_GAP, VERY_LARGE_RATIO = 0.2, 3.0
+
+
+def _means(evidence: Evidence, place: Place) -> str:
+    predicted, observed = (fmt.percent(evidence.judge.value(place, each)) for each in ("predicted", "observed"))
+    return f"the mean prediction is {predicted} and the observed probability {observed}"
+
+
+@finding(
+    "inverted-predictions",
+    "serious",
+    "A column looks like one minus the risk",
+    threshold=f"Higher predictions go with fewer outcomes {CLEARLY}, or at a twentieth of that level if one minus the "
+    "prediction is no closer on average. Or they do not go with more outcomes, the gap is clear and over "
+    f"{100 * INVERTED_GAP:g} points, and one minus the prediction would leave less than a quarter of it.",
+    explanation="The column may hold the probability of avoiding the outcome, or belong to another state. If so, every "
+    "result for it is wrong.",
+    remedy='Check the export. For survival probabilities, set scale = "survival" in the target.',
+    question="Were the right columns of predictions supplied?",
+)
+def _inverted(evidence: Evidence) -> Iterator[Found]:
+    judge = evidence.judge
+    for gap in evidence.overall("gap"):
+        place, covariance = gap.place, judge.full.get(gap.place, "covariance")
+        predicted, observed = judge.value(place, "predicted"), judge.value(place, "observed")
+        error, error_if_inverted = abs(predicted - observed), abs(1 - predicted - observed)
+        falling = covariance.side < 0 and judge.rarer_count(place) >= FEW_EVENTS_IN_GROUP
+        # Predictions that are mere noise fall with the outcome by chance, so that alone needs far more evidence.
+        if falling and judge.is_clear(covariance, 1 if error_if_inverted < error else 20):
+            yield Found(place, f"higher predictions go with fewer outcomes; {_means(evidence, place)}")
+        elif covariance.side <= 0 and judge.is_clear(gap) and error > max(INVERTED_GAP, 4 * error_if_inverted):
+            yield Found(place, _means(evidence, place))
+
+
+@finding(
+    "incoherent-predictions",
+    "serious",
+    "Some predicted probabilities cannot all be true",
+    threshold="A subject's predictions for all states do not sum to 1, or those for some states exceed 1, by more than "
+    "the rounding of the numbers as given can explain.",
+    explanation="A subject is in exactly one state at the horizon. Separate models for competing outcomes often break "
+    "this rule. The predictions are analysed as they were given, and are not rescaled.",
+    remedy="Derive all of a subject's probabilities from one competing-risk or multi-state model.",
+    question="Why do some patients' predicted probabilities not add up?",
+)
+def _incoherent(evidence: Evidence) -> Iterator[Found]:
+    judge = evidence.judge
+    for place in (row.place for row in judge.full.rows("incoherent") if row.estimate):
+        count, error = (judge.shown.value(place, each) for each in ("incoherent", "mean_sum_error"))
+        fault = "sum to more than 1" if judge.value(place, "states_unpredicted") else "do not sum to 1"
+        by = "" if error is None else f", and are off by {fmt.size(error)} on average"
+        yield Found(place, f"the predictions for {evidence.subjects(count)} {fault}{by}")
+
+
+@finding(
+    "competing-as-censoring",
+    "serious",
+    "The model seems to ignore competing events",
+    threshold=f"The model overpredicts {CLEARLY}, by at least {100 * COMPETING_GAP:g} point, and its mean prediction is "
+    "less than half as far from one minus Kaplan-Meier as from the cumulative incidence. Within the margin it is a note.",
+    explanation="The predictions match the risk in a world where the competing events cannot happen. Real patients can "
+    "have them, so such predictions are too high.",
+    remedy="Predict the cumulative incidence, from cause-specific hazards for all events or a subdistribution model.",
+    question="Does the model allow for patients who have another event first?",
+)
+def _competing(evidence: Evidence) -> Iterator[Found]:
+    judge = evidence.judge
+    for gap in evidence.overall("gap"):
+        place, predicted = gap.place, judge.value(gap.place, "predicted")
+        excess, naive = predicted - judge.value(place, "observed"), judge.full.value(place, "observed_km")
+        if naive is None or excess < COMPETING_GAP or not judge.is_clear(gap):
+            continue
+        if abs(predicted - naive) < excess / 2:
+            value = "" if judge.shown.value(place, "observed_km") is None else f", at {fmt.percent(naive)}"
+            # Within the margin it is worth knowing, but does not count against the model.
+            severity = "note" if gap.verdict == "within-margin" and not judge.ratio_is_off(place) else None
+            yield Found(place, f"{_means(evidence, place)}; one minus Kaplan-Meier is closer{value}", severity)
+
+
+@finding(
+    "very-large-gap",
+    "warning",
+    "The gap is so large that the inputs should be checked",
+    threshold=f'The answer on average is "no", and the gap is over {100 * VERY_LARGE_GAP:g} points or the O/E is beyond '
+    f"a factor of {VERY_LARGE_RATIO:g}.",
+    explanation="An error of this size often comes from a mismatch, and not from the model.",
+    remedy="Check the time unit, the horizon, the outcome's codes and the columns of predictions. If the sample was "
+    "chosen by outcome, as in a case-cohort or case-control study, it needs weights under [data].",
+    question="Are the predictions for this outcome and time, and was the sample chosen by outcome?",
+)
+def _very_large(evidence: Evidence) -> Iterator[Found]:
+    judge = evidence.judge
+    for place in (each.place for each in evidence.conclusions if each.average == "no"):
+        ratio = judge.shown.get(place, "oe_ratio")
+        extreme = ratio.estimate is not None and not 1 / VERY_LARGE_RATIO <= ratio.estimate <= VERY_LARGE_RATIO
+        if abs(judge.value(place, "gap")) > VERY_LARGE_GAP or extreme:
+            weights = "the weights" if evidence.study.data.weights else "whether a sample chosen by outcome needs weights"
+            yield Found(place, f"{_means(evidence, place)}; check the time unit, the columns, and {weights}")
+
+
+@finding(
+    "extreme-predictions",
+    "warning",
+    "Some predictions are extreme",
+    threshold="Some predictions are exactly 0 or 1, unless the model and the data agree on that for everybody; or "
+    f"leaving out the {EXTREME_SHARE:.0%} farthest from the median moves the mean by {EXTREME_PULL:.0%} of itself (or "
+    "of its distance from 1) or more, which is a note.",
+    explanation="A mean that a few subjects drive does not describe the rest. A prediction of 0 or 1 claims certainty, "
+    "and is often the result of rounding.",
+    remedy="Check those subjects' predictors, and export predictions with more digits.",
+    question="Are the most extreme predictions plausible?",
+)
+def _extreme(evidence: Evidence) -> Iterator[Found]:
+    judge = evidence.judge
+    for row in judge.full.rows("certain"):
+        place, mean = row.place, judge.value(row.place, "predicted")
+        if row.estimate and not judge.is_foregone(place):
+            who = evidence.subjects(judge.shown.value(place, "certain"))
+            yield Found(place, f"the prediction is exactly 0 or 1 for {who}")
+        trimmed = judge.shown.value(place, "predicted_trimmed")
+        if trimmed is not None and abs(trimmed - mean) >= max(1e-9, EXTREME_PULL * min(mean, 1 - mean)):
+            without = f"without the most extreme {EXTREME_SHARE:.0%}"
+            yield Found(place, f"{without}, the mean prediction is {fmt.percent(trimmed)}, not {fmt.percent(mean)}", "note")

@@ -1,0 +1,213 @@
+"""Opens a results.json of any released format. Format 1 is migrated: its numbers stay, and its conclusions are drawn."""
+
+import json
+import math
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+from scipy import special
+
+from calreport.conclusions import conclude
+from calreport.conclusions.judge import Judge, rules_in_words
+from calreport.errors import InputError
+from calreport.findings import CATALOGUE
+from calreport.inputs.files import read_bytes
+from calreport.results import FORMAT_VERSION, Conclusion, Description, Estimate, EstimateTable, Method, Reason, Results, Series, TargetInfo, primary_of
+from calreport.statistics import STATISTICS, sources
+from calreport.study import Study
+
+Json = dict[str, Any]
+#: Format 1 had only words for these, so this is the one place that reads them.
+REASONS = {
+    "hidden by min_cell": Reason.HIDDEN,
+    "no subjects": Reason.NO_SUBJECTS,
+    "nobody is followed to the horizon": Reason.NOT_FOLLOWED,
+    "a censoring stratum is not followed to the horizon": Reason.STRATUM_NOT_FOLLOWED,
+    "fewer than 20 subjects with the outcome, or without it": Reason.FEW_EVENTS,
+    "fewer than 50 subjects with the outcome, or without it": Reason.FEW_EVENTS,
+}
+ACCOUNTING = {
+    "In the data": "total",
+    "Not selected by": "filtered",
+    "Excluded for no outcome": "no-outcome",
+    "Excluded for no prediction": "no-prediction",
+    "Excluded for a history": "no-subject",
+    "Entered the study after": "late-entry",
+    "Follow-up ended by": "follow-up-ended",
+    "Never seen in": "never-in-origin",
+    "In ": "other-state",
+}
+#: Statistics that are gone, or that meant something else, by their names in format 1.
+RETIRED = {
+    "gap_adjusted": ("gap_adjusted", "Gap, allowing for censoring", "points", "The gap with censoring weights."),
+    "censoring_shift": ("censoring_shift", "Shift by censoring", "points", "How far those weights move the gap."),
+    "subjects_needed": (
+        "subjects_for_width",
+        "Subjects for a narrow interval",
+        "count",
+        "The size at which the gap's whole interval would be narrower than the margin.",
+    ),
+}
+#: What each step of release 0.1.0 did: its topic, the statistic that it describes, its sentence and its sources.
+STEPS: dict[str, tuple[Any, str | None, str, list[str]]] = {
+    "censored": ("observed", None, "Observed probabilities were Aalen-Johansen estimates within the cohort and within each group.", [sources.AALEN]),
+    "score": ("gaps", "gap", "Score intervals were Wilson’s at the effective size, with the mean prediction held fixed.", [sources.WILSON]),
+    "wald": ("gaps", "gap", "Wald intervals held the mean prediction fixed.", []),
+    "bootstrap": ("gaps", "gap", "The errors of gaps came from the bootstrap, with Wilson’s and square-and-add limits.", [sources.WILSON]),
+    "refit": ("gaps", "gap_corrected", "The gap corrected for optimism came from fitting the model again in each replicate.", []),
+    "contrasts": ("groups", "contrast", "Contrasts had square-and-add limits, and Bonferroni’s over a target and model.", [sources.NEWCOMBE]),
+    "joint-test": ("groups", "gap_test", "A Wald test compared all of a grouping’s gaps.", []),
+    "random-effects": ("groups", "pooled_gap", "Centres were summarised by a random-effects model with the Paule-Mandel variance.", []),
+    "curves": ("curves", "slope", "The slope came from least squares on pseudo-values, and the curve from a logistic spline regression of them.", [sources.GELOVEN, sources.AUSTIN]),
+    "performance": ("performance", "auc", "The AUC and Brier score weighted subjects by the inverse of their probability of being followed.", [sources.BLANCHE]),
+    "net-benefit": ("performance", "net_benefit", "Net benefit used the observed probability among those at or above the threshold.", [sources.VICKERS]),
+    "informative-censoring": ("sensitivity", "gap_adjusted", "As a check, gaps were estimated again with censoring weights from a Cox model on the predictions.", [sources.DATTA]),
+    "influence": ("sensitivity", "gap_without_influential", "Each gap was computed again without its three most influential subjects.", []),
+    "cut-shifts": ("sensitivity", "gap_shifted_cut", "Cut points were moved down and up.", []),
+}  # fmt: skip
+
+
+def read_results(path: Path) -> Results:
+    try:
+        stored = json.loads(read_bytes(path, str(path)))
+        version = stored["format_version"]
+        if version not in (1, FORMAT_VERSION):
+            raise InputError(
+                f"{path}: its format version is {version}, and this calreport reads up to {FORMAT_VERSION}. Upgrade "
+                "calreport."
+            )
+        return _from_format_1(stored) if version == 1 else Results.model_validate(stored)
+    except ValidationError as invalid:
+        error = invalid.errors()[0]
+        problem = f"{'.'.join(map(str, error['loc'])) or 'content'}: {error['msg']}"
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        problem = "it is not JSON with the parts that calreport writes"
+    raise InputError(f"{path}: it is not a results file ({problem}).")
+
+
+def _from_format_1(stored: Json) -> Results:
+    study = Study.model_validate(stored["study"])
+    windows = {target.name: study.windows(target)[0] for target in study.targets}
+
+    def timed(record: Json, key: str = "target") -> Json:
+        window = windows[record[key]] if record.get(key) else None
+        return record | {"landmark": window and window.landmark, "horizon": window and window.horizon}
+
+    targets = [TargetInfo(**timed(each, "name")) for each in stored["targets"]]
+    estimates = [row for each in stored["estimates"] for row in _estimates(timed(each), study)]
+    series = [_series(timed(each), study) for each in stored["series"]]
+    described = [each.description for each in STATISTICS.values()] + [
+        Description.model_validate(dict(zip(("name", "label", "format", "meaning"), each, strict=True), family="sensitivity"))
+        for each in RETIRED.values()
+    ]
+    table = EstimateTable((each.name for each in described), estimates)
+    conclusions, comparisons, _ = conclude(Judge(study, targets, table, table, series), {})
+    findings = [_finding(timed(each)) for each in stored["findings"]]
+    doubted = {each["target"] for each in findings if each["code"] == "informative-censoring" and not each["group"]}
+    migrated = {
+        "format_version": FORMAT_VERSION,
+        "study": study,
+        "primary": primary_of(study),
+        "targets": targets,
+        "conclusions": [_unsettled(each) if each.target in doubted else each for each in conclusions],
+        "comparisons": comparisons,
+        "updates": [],
+        "findings": findings,
+        "methods": _methods(stored, study),
+        "statistics": described,
+        "tallies": [_tally(timed(each)) for each in stored["tallies"]],
+        "estimates": estimates,
+        "series": series,
+    }
+    return Results.model_validate(stored | migrated)
+
+
+def _p_value(estimate: float | None, lower: float | None, upper: float | None, null: float, study: Study) -> float | None:
+    """From the stored limit on the side of `null`, as if the interval grew in step with the normal deviate."""
+    if estimate is None or lower is None or upper is None:
+        return None
+    reach = estimate - lower if estimate > null else upper - estimate
+    if reach <= 0:
+        return float(abs(estimate - null) < 1e-12)
+    deviate = float(special.ndtri((1 + study.analysis.confidence) / 2)) * abs(estimate - null) / reach
+    return math.erfc(deviate / math.sqrt(2))
+
+
+def _estimates(row: Json, study: Study) -> list[Estimate]:
+    name = row["statistic"]
+    row = row | {"statistic": RETIRED[name][0] if name in RETIRED else name}
+    if row["estimate"] is None:
+        row["reason"] = REASONS.get(row["note"], Reason.UNDEFINED)
+    if name in STATISTICS and (null := STATISTICS[name].null) is not None:
+        row["p_value"] = _p_value(row["estimate"], row["lower"], row["upper"], null, study)
+    if row["note"] not in ("all states", "some states"):
+        return [Estimate(**row)]
+    own = Estimate(**row | {"note": None})
+    if name != "predicted_sum" or row["grouping"]:
+        return [own]
+    # It did not store how many states were left out, and only whether there are any is ever asked.
+    left_out = float(row["note"] == "some states")
+    return [own, Estimate(**own.place._asdict(), statistic="states_unpredicted", estimate=left_out)]
+
+
+def _series(series: Json, study: Study) -> Series:
+    columns = dict(series["columns"])
+    if series["kind"] == "histogram":
+        columns["share"] = [each / sum(columns["subjects"]) for each in columns["subjects"]]
+    if series["kind"] == "risk_groups":
+        rows = [_risk_group(*each, study) for each in zip(*(columns[name] for name in ("predicted", "observed", "lower", "upper")), strict=True)]
+        columns |= {name: [row.get(name) for row in rows] for name in ("gap", "gap_lower", "gap_upper", "p_value", "oe", "oe_lower", "oe_upper")}
+    return Series(**series | {"columns": columns})
+
+
+def _risk_group(predicted: float, observed: float | None, lower: float, upper: float, study: Study) -> Json:
+    if observed is None:
+        return {}
+    sign = 1 if study.analysis.gap_sign == "observed-minus-predicted" else -1
+    low, high = sorted(sign * (limit - predicted) for limit in (lower, upper))
+    gap = sign * (observed - predicted)
+    row = {"gap": gap, "gap_lower": low, "gap_upper": high, "p_value": _p_value(gap, low, high, 0.0, study)}
+    if predicted > 0:
+        row |= {"oe": observed / predicted, "oe_lower": lower / predicted, "oe_upper": upper / predicted}
+    return row
+
+
+def _tally(tally: Json) -> Json:
+    if tally["table"] != "accounting":
+        return tally
+    return tally | {"reason": next((code for start, code in ACCOUNTING.items() if tally["row"].startswith(start)), None)}
+
+
+def _finding(finding: Json) -> Json:
+    if finding["code"] != "informative-censoring":
+        return finding | CATALOGUE[finding["code"]].texts
+    # Release 0.1.0 reported the dependence, but did not adjust its estimates.
+    remedy = "Run the study again with this release, which allows for it."
+    return finding | CATALOGUE["censoring-not-adjusted"].texts | {"remedy": remedy}
+
+
+def _unsettled(conclusion: Conclusion) -> Conclusion:
+    """Estimates that are known to be biased by censoring answer nothing."""
+    questions = ("average", "range", "groups", "separation", "benefit")
+    answers = {each: "unsettled" for each in questions if getattr(conclusion, each) != "not-assessed"}
+    return conclusion.model_copy(update=answers | {"overall": "unsettled", "problems": []})
+
+
+def _methods(stored: Json, study: Study) -> list[Method]:
+    settings, release = study.analysis, stored["provenance"]["versions"]["calreport"]
+    design = [f"The estimates were made by calreport {release}, and the answers were drawn from them afterwards."]
+    if settings.cluster:
+        design.append(f"Errors allowed for clustering by {settings.cluster}.")
+    if columns := [*settings.censoring_strata, *settings.censoring_covariates]:
+        design.append(f"Strata or inverse probability weights allowed for censoring that depends on {', '.join(columns)}.")
+    if any(target.draws for target in study.targets):
+        design.append("Where draws of the predictions were given, their variance was added to that of the gaps.")
+    if study.report.min_cell > 1:
+        design.append(f"Non-zero counts under {study.report.min_cell}, and values that would give them back, are hidden.")
+    steps = [
+        Method(topic=topic, statistic=statistic, text=text, sources=cited)
+        for name, (topic, statistic, text, cited) in STEPS.items()
+        if name in stored["methods"]
+    ]
+    return [Method(topic="cohort", text=" ".join(design)), *steps, rules_in_words(study)]
