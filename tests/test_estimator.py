@@ -5,30 +5,17 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from small_paths import COMPETING, HORIZON, paths_of
 from support import ILL, INTERVALS, run, with_history
 
 from calreport.estimators import products
 from calreport.estimators.censoring import reverse_kaplan_meier
-from calreport.estimators.history import CENSORED, History, whereabouts
 from calreport.estimators.observed import estimator_for, one_minus_kaplan_meier
 from calreport.estimators.outcome import FollowUp, StratumNotFollowed
-from calreport.estimators.paths import follow
 from calreport.estimators.sample import Sample
 
-HORIZON = 5
 NAMED = INTERVALS | {"states": {name: name for name in brute.STATES}}
-COMPETING = {"Well": ["Ill", "Dead"]}
 seeds = st.integers(0, 10**6)
-
-
-def paths_of(subjects, absorbing):
-    """The product's paths, and each one's position among the subjects."""
-    rows = [(index, *stay) for index, stays in enumerate(subjects) for stay in stays]
-    subject, start, stop, source, to = map(np.array, zip(*rows, strict=True))
-    number = {name: index for index, name in enumerate(brute.STATES)} | {"lost": CENSORED}
-    states = [np.array([number[name] for name in names]) for names in (source, to)]
-    history = History(len(subjects), np.isin(brute.STATES, absorbing), subject, 1.0 * start, 1.0 * stop, *states)
-    return follow(history, whereabouts(history, 0, 0).stay, 0, 0, HORIZON, first_exit=False)
 
 
 def analyse(subjects, rng, **target):

@@ -1,8 +1,12 @@
 """Which estimator gives a sample's observed probabilities."""
 
+from collections.abc import Callable
+from functools import partial
+
 import numpy as np
 
 from calreport.estimators.aalen_johansen import AalenJohansen
+from calreport.estimators.adjusted import adjusted_estimator
 from calreport.estimators.arrays import Mask, run_starts, sums_from, totals
 from calreport.estimators.outcome import Estimator, FollowUp
 from calreport.estimators.paths import Paths
@@ -13,7 +17,10 @@ from calreport.estimators.strata import Stratified
 def estimator_for(follow_up: FollowUp, *, adjust: bool) -> Estimator:
     """With `adjust`, censoring may depend on the predictions, the current state and the date of entry. The study's
     own strata and covariates apply either way."""
-    return AalenJohansen(follow_up) if follow_up.strata is None else Stratified(follow_up, AalenJohansen)
+    within: Callable[[FollowUp], Estimator] = AalenJohansen
+    if adjust or follow_up.covariates is not None:
+        within = partial(adjusted_estimator, adjust=adjust)
+    return within(follow_up) if follow_up.strata is None else Stratified(follow_up, within)
 
 
 def one_minus_kaplan_meier(paths: Paths, sample: Sample, states: Mask) -> float:

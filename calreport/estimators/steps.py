@@ -1,0 +1,149 @@
+"""Time cut into a few steps, and how much of each step a stay is at risk in.
+
+The steps hold about equal numbers of moves and losses. Within a step, time is measured by how many of the step's
+moves have happened (or, for the hazard of being lost, how many of its losses). So only the order of the times matters,
+moves come before losses at the same time, and those who leave together are at risk for half of their own instant.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+from scipy import sparse
+
+from calreport.estimators.arrays import Floats, Ints, Mask, ratio, run_starts, sums_before, sums_from, totals
+from calreport.estimators.paths import BEFORE_START, NO_MOVE, Paths, Stays
+from calreport.estimators.sample import Sample
+
+STEPS = 24
+
+
+class Clock:
+    """Measures time within the steps by the weight of the `events`, which are ascending positions."""
+
+    def __init__(self, edges: Ints, events: Ints, weights: Floats) -> None:
+        self.edges, self.events, self.reached = edges, events, sums_before(weights)
+        at_edges = np.append(0, self.reached[np.searchsorted(events, edges, side="right")])
+        self.at_start, self.length = at_edges[:-1], np.diff(at_edges)
+
+    def fraction(self, positions: Ints, side: Literal["left", "right"]) -> Floats:
+        """How much of its step has passed just before ("left") or just after ("right") each position."""
+        step = np.searchsorted(self.edges, positions)
+        passed = self.reached[np.searchsorted(self.events, positions, side=side)] - self.at_start[step]
+        return ratio(passed, self.length[step])
+
+
+@dataclass(frozen=True)
+class Exposure:
+    """`spans` (stays, steps + 1) turns a cumulative hazard at the steps' edges into each stay's own share of it."""
+
+    subject: Ints
+    last_step: Ints
+    spans: sparse.csr_array
+
+    @property
+    def steps(self) -> int:
+        return int(self.spans.shape[1]) - 1
+
+    @cached_property
+    def _by_edge(self) -> sparse.csc_array:
+        return self.spans.T
+
+    def at_risk(self, values: Floats) -> Floats:
+        """Per step, the sum of each stay's value times the part of the step in which it is at risk."""
+        return sums_from(self._by_edge @ values)[1:]
+
+    def while_at_risk(self, rates: Floats) -> Floats:
+        """Per stay, the sum of each step's rate times the part of the step in which it is at risk."""
+        return self.spans @ sums_before(rates)
+
+
+class Steps:
+    """Step t holds the positions after `edges[t - 1]`, up to and including `edges[t]`."""
+
+    def __init__(self, paths: Paths, sample: Sample) -> None:
+        self.horizon = paths.horizon
+        weights = sample.weigh(np.ones(len(paths)))
+        moves = all_moves(paths)
+        lost = np.flatnonzero(paths.lost)
+        self.edges = _edges(np.append(moves.stop, paths.end[lost]), weights[np.append(moves.subject, lost)])
+        self.edges[-1] = paths.horizon
+        self.moves = Clock(self.edges, moves.stop, weights[moves.subject])
+        self.losses = Clock(self.edges, paths.end[lost], weights[lost])
+        lost_first = weights[moves.subject] * self.losses.fraction(moves.stop, "left")
+        #: The share of each step's losses that come before its average move.
+        self.lost_first = ratio(totals(self.of(moves.stop), lost_first, len(self)), self.moves.length)
+
+    def __len__(self) -> int:
+        return len(self.edges)
+
+    def of(self, positions: Ints) -> Ints:
+        return np.searchsorted(self.edges, positions)
+
+    def are_lost(self, stays: Stays) -> Mask:
+        return (stays.destination == NO_MOVE) & (stays.stop < self.horizon)
+
+    def exposure_to_moves(self, stays: Stays) -> Exposure:
+        until = self.moves.fraction(stays.stop, "right")
+        moved = np.flatnonzero(stays.destination != NO_MOVE)
+        until[moved] = (until[moved] + self.moves.fraction(stays.stop[moved], "left")) / 2
+        return self._exposure(stays, until, self.moves, "right")
+
+    def exposure_to_loss(self, stays: Stays) -> Exposure:
+        until = self.losses.fraction(stays.stop, "left")
+        lost = np.flatnonzero(self.are_lost(stays))
+        until[lost] = (until[lost] + self.losses.fraction(stays.stop[lost], "right")) / 2
+        return self._exposure(stays, until, self.losses, "left")
+
+    def _exposure(self, stays: Stays, until: Floats, clock: Clock, side: Literal["left", "right"]) -> Exposure:
+        """A cumulative hazard is interpolated at each stay's stop, less the same at its start."""
+        last = self.of(stays.stop).astype(np.int32)
+        edges, shares = [last, last + 1], [1 - until, until]
+        if (stays.start > BEFORE_START).any():
+            first, since = self.of(stays.start).astype(np.int32), clock.fraction(stays.start, side)
+            edges += [first, first + 1]
+            shares += [since - 1, -since]
+        rows = np.arange(len(last) + 1, dtype=np.int32) * len(edges)
+        entries = (np.column_stack(shares).ravel(), np.column_stack(edges).ravel(), rows)
+        return Exposure(stays.subject, last, sparse.csr_array(entries, shape=(len(last), len(self) + 1)))
+
+
+@dataclass(frozen=True)
+class AllMoves:
+    """Every move out of any state, in order of time."""
+
+    subject: Ints
+    stop: Ints
+    source: Ints
+    destination: Ints
+
+
+def all_moves(paths: Paths) -> AllMoves:
+    by_state = []
+    for stays in paths.stays_by_state():
+        moved = np.flatnonzero(stays.destination != NO_MOVE)
+        source = np.full(len(moved), stays.state)
+        by_state.append((stays.subject[moved], stays.stop[moved], source, stays.destination[moved]))
+    subject, stop, source, destination = map(np.concatenate, zip(*by_state, strict=True))
+    order = np.argsort(stop, kind="stable")
+    return AllMoves(subject[order], stop[order], source[order], destination[order])
+
+
+def whole_follow_up(paths: Paths) -> Stays:
+    """Each subject's time under observation as one stay, whatever the states."""
+    absorbed = ~paths.lost & paths.absorbing[paths.final]
+    start = np.broadcast_to(np.int32(BEFORE_START), len(paths))
+    return Stays(paths.origin, np.arange(len(paths)), start, paths.end, np.where(absorbed, paths.final, NO_MOVE))
+
+
+def _edges(positions: Ints, weights: Floats) -> Ints:
+    """Every distinct position if there are few, and otherwise their weighted quantiles."""
+    order = np.argsort(positions, kind="stable")
+    positions, reached = positions[order], np.cumsum(weights[order])
+    distinct = positions[run_starts(positions)]
+    if len(distinct) <= STEPS:
+        return distinct
+    # Just short of each quantile, so that rounding in the sum cannot move an edge.
+    wanted = reached[-1] * np.arange(1, STEPS + 1) / STEPS * (1 - 1e-9)
+    return np.unique(positions[np.searchsorted(reached, wanted)])
