@@ -2,12 +2,31 @@
 
 import re
 
-DAYS_PER = {"hour": 1 / 24, "day": 1.0, "week": 7.0, "month": 365.25 / 12, "year": 365.25}
+DAYS_PER = {"second": 1 / 86_400, "minute": 1 / 1440, "hour": 1 / 24, "day": 1.0, "week": 7.0, "month": 365.25 / 12, "year": 365.25}
+#: As R, UCUM and CDISC files shorten them. "m" could be minutes or months.
+ABBREVIATIONS = {
+    "second": ("s", "sec"),
+    "minute": ("min",),
+    "hour": ("h", "hr"),
+    "day": ("d", "dy"),
+    "week": ("w", "wk"),
+    "month": ("mo", "mon", "mth"),
+    "year": ("a", "y", "yr"),
+}
 _DURATION = re.compile(r"\s*(\d+\.?\d*)\s*([A-Za-z]+)\s*")
 
 
 def unit_key(unit: str) -> str:
     return unit.strip().lower().removesuffix("s")
+
+
+def known_unit(text: str) -> str | None:
+    """A data file's name for a unit of time, as "days", "weeks" and so on."""
+    word = text.strip().lower().removesuffix("(s)").removesuffix(".")
+    for unit, short in ABBREVIATIONS.items():
+        if {word, word.removesuffix("s")} & {unit, *short}:
+            return f"{unit}s"
+    return None
 
 
 def days_per(unit: str) -> float:

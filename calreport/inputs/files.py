@@ -1,19 +1,23 @@
 """A file's bytes, unpacked and within the size limit, and its text encoding."""
 
 import bz2
+import codecs
 import gzip
 import io
 import lzma
 import zipfile
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path, PurePath
 
-import charset_normalizer
+from bs4 import UnicodeDammit
 
 from calreport import limits
 from calreport.errors import InputError, quoted, suggestion
 
 UNPACKERS = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+USUAL_ENCODINGS = {"utf-8": "UTF-8", "utf-16-le": "UTF-16", "utf-16-be": "UTF-16", "utf-32-le": "UTF-32", "utf-32-be": "UTF-32"}
 
 
 def too_large(name: str, limit: int | None = None) -> InputError:
@@ -52,7 +56,7 @@ def unpack(raw: bytes, name: str) -> tuple[bytes, str]:
         if path.suffix in UNPACKERS:
             return inflate(raw, path.suffix, name), PurePath(path.stem).suffix
     except (OSError, EOFError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile) as error:
-        raise InputError(f"{name}: cannot be unpacked ({error}). Save or copy the file again.") from None
+        raise InputError(f"{name}: cannot be unpacked ({error}). Check that it is whole and has no password, or unpack it yourself.") from None
     return raw, path.suffix
 
 
@@ -66,12 +70,39 @@ def inflate(raw: bytes, suffix: str, name: str) -> bytes:
     return b"".join(pieces)
 
 
-def encoding_of(raw: bytes, name: str) -> str:
-    match = charset_normalizer.from_bytes(raw, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
-    if match is None:
-        raise InputError(f"{name}: this is not text in UTF-8, UTF-16 or Windows-1252. Save it again as UTF-8.")
-    return match.encoding
+@contextmanager
+def reading_as(kind: str, name: str, encoding_advice: str = "") -> Iterator[None]:
+    """Each library has its own errors for a file that it cannot read."""
+    try:
+        yield
+    except InputError:
+        raise
+    except MemoryError:
+        raise InputError(f"{name}: there is not enough memory to read it. Keep only what is needed.") from None
+    except Exception as error:
+        advice = "Check that its ending fits its format and that it is whole. If so, export it as CSV or Parquet."
+        reason = str(error).partition("\n")[0][:200] or type(error).__name__
+        raise InputError(f"{name}: cannot be read as {kind} ({reason}). {advice} {encoding_advice}".rstrip()) from None
 
 
-def read_text(raw: bytes, name: str) -> str:
-    return raw.decode(encoding_of(raw, name)).removeprefix("\ufeff")
+def as_utf8(raw: bytes, name: str, encoding: str | None = None, problem: str | None = None) -> tuple[bytes, str]:
+    """Text as UTF-8 without a byte-order mark, and the name of the encoding that it had.
+
+    A named encoding takes the place of Windows-1252, so that a study's other files can still be UTF-8.
+    """
+    if not raw.removeprefix(codecs.BOM_UTF8):
+        return b"", "UTF-8"
+    named = encoding or "Windows-1252"
+    # ASCII in UTF-16 is valid UTF-8 too.
+    wide = codecs.lookup(named).name.startswith(("utf-16", "utf-32")) and b"\0" in raw[:100]
+    decoded = UnicodeDammit(raw, user_encodings=[named] if wide else ["utf-8", named])
+    found = codecs.lookup(decoded.original_encoding or "ascii").name
+    accepted = {codecs.lookup(named).name: named} | USUAL_ENCODINGS
+    if found not in accepted or decoded.contains_replacement_characters:
+        problem = problem or f'this is not text in UTF-8, UTF-16 or {named}. Name its encoding under [data], as in encoding = "shift_jis".'
+        raise InputError(f"{name}: {problem}")
+    return decoded.markup if found == "utf-8" else (decoded.unicode_markup or "").encode(), accepted[found]
+
+
+def read_text(raw: bytes, name: str, encoding: str | None = None) -> str:
+    return as_utf8(raw, name, encoding)[0].decode()

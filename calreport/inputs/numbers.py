@@ -6,13 +6,16 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from calreport.errors import quoted
-from calreport.estimators.arrays import Floats, Mask
+from calreport.errors import InputError, quoted
+from calreport.estimators.arrays import Floats
 from calreport.inputs.codes import MISSING_NUMBERS
+from calreport.inputs.columns import is_text
 from calreport.inputs.table import Table, as_mask
+from calreport.units import days_per, known_unit
 
 #: Per decimal mark, the characters that may separate thousands.
 _GROUPING = {".": "[, '\u00a0\u202f]", ",": "[. '\u00a0\u202f]"}
+_DATE = r"^\d{1,4}([-/. ]\d\d?[-/. ]|[- ]?[A-Za-z]{3}[- ]?)\d{2,4}"
 
 
 def number_pattern(mark: str) -> str:
@@ -25,22 +28,41 @@ def read_numbers(table: Table, column: str, *, percent_sign: float | None = None
 
     Where "37.5%" makes sense, `percent_sign` is the factor that such a value takes.
     """
-    values = table.column(column)
-    numbers = None
-    if pa.types.is_string(values.type) or pa.types.is_large_string(values.type):
-        if table.decimal == ".":
-            with contextlib.suppress(pa.ArrowInvalid):
-                numbers = np.asarray(pc.cast(values, pa.float64()))
-        if numbers is None:
-            numbers = _parse(table, column, values, percent_sign, mend)
-    elif pa.types.is_temporal(values.type) or pa.types.is_binary(values.type):
-        text = "it holds dates or durations, not numbers. Give a number, or use start_date and end_date."
-        raise table.problem(column, np.ones(len(table), dtype=bool), text)
-    else:
+    stored, values = table.stored(column), table.column(column)
+    if pa.types.is_temporal(values.type):
+        raise InputError(f'{table.name}, column "{column}": it holds dates, not numbers. {mend}'.rstrip())
+    if not is_text(values):
         numbers = np.asarray(pc.cast(values, pa.float64(), safe=False))
+        _refuse_percent_cells(table, column, numbers, percent_sign)
+    elif stored.numbers is None:
+        numbers = _from_text(table, column, values, percent_sign, mend)
+    else:
+        exact = table.own_rows(stored.numbers)
+        _refuse_percent_cells(table, column, np.asarray(exact), percent_sign)
+        typed = _from_text(table, column, pc.if_else(pc.is_null(exact), values, None), percent_sign, mend)
+        numbers = np.where(np.isnan(typed), np.asarray(exact), typed)
     if (infinite := np.isinf(numbers)).any():
         raise table.problem(column, infinite, "the value is infinite. Give a finite number.")
+    if stored.unit:
+        table.note(column, f"Stored as durations in {stored.unit}.")
     return numbers
+
+
+def _refuse_percent_cells(table: Table, column: str, stored: Floats, percent_sign: float | None) -> None:
+    """The reader of workbooks does not tell how a cell is shown."""
+    if table.is_workbook and percent_sign == 1 and (stored > 0).any() and not (stored > 1).any():
+        raise InputError(
+            f'{table.name}, column "{column}": the scale is in percent, but no value is over 1. A cell that shows 22.3%'
+            ' stores 0.223: for such cells, set scale to "probability" or "survival". If the values really are all'
+            " 1% or less, divide them by 100 and do the same."
+        )
+
+
+def _from_text(table: Table, column: str, values: pa.ChunkedArray, percent_sign: float | None, mend: str) -> Floats:
+    if table.decimal == ".":
+        with contextlib.suppress(pa.ArrowInvalid):
+            return np.asarray(pc.cast(values, pa.float64()))
+    return _parse(table, column, values, percent_sign, mend)
 
 
 def _parse(table: Table, column: str, values: pa.ChunkedArray, percent_sign: float | None, mend: str) -> Floats:
@@ -57,13 +79,20 @@ def _parse(table: Table, column: str, values: pa.ChunkedArray, percent_sign: flo
     fitting = [mark for mark in ".," if not misfits[mark].any()]
     if not fitting:
         bad = min(misfits.values(), key=np.count_nonzero)
-        raise table.problem(
-            column, bad, f"not a number: {_examples(values, bad)}. {mend or 'Correct or empty these cells.'}"
-        )
+        if not (misfits["."] & misfits[","]).any():
+            advice = "some numbers have a decimal point and others a decimal comma. Use one mark throughout."
+            raise table.problem(column, bad, advice)
+        bad = misfits["."] & misfits[","]
+        if as_mask(pc.match_substring_regex(text, _DATE))[bad].all():
+            raise table.problem(column, bad, f"a date where a number is needed. {mend}".rstrip())
+        words = pc.unique(values.filter(bad)).to_pylist()
+        examples = f": {quoted(words[:3])}" if table.may_show(column, len(words)) else ""
+        raise table.problem(column, bad, f"not a number{examples}. {mend or 'Correct these cells.'}")
     mark = fitting[0] if len(fitting) == 1 else table.decimal
     if mark is None and (unclear := as_mask(pc.match_substring_regex(text, "[.,]"))).any():
+        example = "1.234" if pc.any(pc.match_substring(text, ".")).as_py() else "1,234"
         advice = 'could have decimals or thousands. Set decimal = "." or decimal = "," under [data].'
-        raise table.problem(column, unclear, f"{_examples(values, unclear)} {advice}")
+        raise table.problem(column, unclear, f"a number such as {example} {advice}")
     if pc.any(pc.match_substring_regex(text, _GROUPING[mark or "."])).as_py():
         text = pc.replace_substring_regex(text, _GROUPING[mark or "."], "")
         table.note(column, "Read with separators between thousands.")
@@ -73,13 +102,19 @@ def _parse(table: Table, column: str, values: pa.ChunkedArray, percent_sign: flo
     return np.asarray(pc.cast(text, pa.float64())) * factor
 
 
-def _examples(values: pa.ChunkedArray, where: Mask) -> str:
-    return quoted(pc.unique(values.take(np.flatnonzero(where)[:100])).to_pylist()[:3])
-
-
-def read_times(table: Table, column: str, unit: str) -> Floats:
-    times = read_numbers(table, column, mend="Times are numbers; for dates, use start_date and end_date.")
-    if (negative := times < 0).any():
-        raise table.problem(column, negative, "the time is negative. Count time from the start of follow-up.")
+def read_times(table: Table, column: str, unit: str, *, negative: bool = False) -> Floats:
+    """Times in the study's `unit`. Plain numbers are taken to be in it, and stored durations are converted to it."""
+    mend = f"Times are numbers of {unit}. In the layouts time-to-event and adtte, dates go under start_date and end_date."
+    times = read_numbers(table, column, mend=mend)
+    if not negative and (before := times < 0).any():
+        raise table.problem(column, before, "the time is negative. Count time from the start of follow-up.")
+    if own := table.stored(column).unit:
+        if (wanted := known_unit(unit)) is None:
+            raise InputError(
+                f'{table.name}, column "{column}": it holds durations in {own}, which cannot be converted to the'
+                f' time_unit "{unit}". Use hours, days, weeks, months or years, or store plain numbers.'
+            )
+        if own != wanted:
+            times = times * days_per(own) / days_per(wanted)
     table.note(column, f"Time in {unit}.")
     return times

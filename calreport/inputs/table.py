@@ -1,5 +1,7 @@
 """A data file in memory, whatever its format, and the reading of its columns as ids and categories."""
 
+import difflib
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import TypeVar
@@ -11,11 +13,16 @@ import pyarrow.compute as pc
 from calreport.errors import InputError, quoted, suggestion
 from calreport.estimators.arrays import Ints, Mask
 from calreport.inputs.codes import MISSING_NUMBERS, CodeBook, code_key, fold, number_text, tidy
+from calreport.inputs.columns import Column, Columns, Unusable
 from calreport.results import Reading
 
 #: In place of a code: the cell is empty.
 BLANK = -2
 ROWS_NAMED = 8
+#: A column with more different values than this may tell subjects apart, so no message lists them.
+MOST_CODES = 50
+#: An id that a program wrote as a number: 7.0, 1e+05 or 100,000. In 1.000 the point may separate thousands.
+SPELT_AS_NUMBER = r"^(\d+[.,](0|00|0{4,})|\d([.,]\d+)?[eE]\+\d\d?|[1-9]\d{0,2}(,\d{3})+)$"
 T = TypeVar("T")
 
 
@@ -49,44 +56,54 @@ class Categories:
 @dataclass(frozen=True)
 class Table:
     name: str
-    columns: pa.Table
+    columns: Columns
     #: Each row's number as the user sees it in the file.
     rows: Ints
+    #: Which of the columns' rows these are, where they are not all.
+    positions: Ints | None = None
     #: The decimal mark, where the file as a whole makes it clear.
     decimal: str | None = "."
-    value_labels: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    is_workbook: bool = False
+    id_column: str | None = None
     readings: list[Reading] = field(default_factory=list)
 
     def __len__(self) -> int:
         return len(self.rows)
 
-    def _matches(self, column: str) -> list[int]:
-        names = self.columns.column_names
-        exact = [index for index, name in enumerate(names) if name == column]
-        return exact or [index for index, name in enumerate(names) if fold(name) == fold(column)]
-
     def has(self, column: str) -> bool:
-        return bool(self._matches(column))
+        return bool(self.columns.called(column))
 
-    def column(self, column: str) -> pa.ChunkedArray:
-        matches = self._matches(column)
+    def stored(self, column: str) -> Column:
+        """The column as its file has it, in all of the file's rows."""
+        matches = self.columns.called(column)
         if not matches:
             known = filter(None, self.columns.column_names)
             raise InputError(f'{self.name}: there is no column "{column}". {suggestion(column, known, "columns")}')
         if len(matches) > 1:
             raise InputError(f'{self.name}: {len(matches)} columns are called "{column}". Rename all but one.')
-        values = self.columns.column(matches[0])
-        if pa.types.is_nested(values.type):
-            raise InputError(f'{self.name}: column "{column}" holds lists. It must hold one value per row.')
-        return values
+        found = self.columns.get(matches[0])
+        if isinstance(found, Unusable):
+            raise InputError(f'{self.name}, column "{column}": it {found.reason}.')
+        return found
+
+    def own_rows(self, values: pa.ChunkedArray) -> pa.ChunkedArray:
+        return values if self.positions is None else values.take(self.positions)
+
+    def column(self, column: str) -> pa.ChunkedArray:
+        return self.own_rows(self.stored(column).values)
 
     def take(self, rows: Ints) -> "Table":
         if len(rows) == len(self) and (np.diff(rows) == 1).all():
             return self
-        return replace(self, columns=self.columns.take(rows), rows=self.rows[rows])
+        return replace(self, rows=self.rows[rows], positions=rows if self.positions is None else self.positions[rows])
 
     def only(self, column: str) -> "Table":
-        return replace(self, columns=self.columns.select(self._matches(column)))
+        return self
+
+    def may_show(self, column: str, count: int) -> bool:
+        """Whether a message may list this many of the column's different values. Codes repeat, and ids do not."""
+        is_id = self.id_column is not None and fold(column) == fold(self.id_column)
+        return not is_id and count <= min(MOST_CODES, max(4, len(self) / 3))
 
     def note(self, column: str | None, text: str) -> None:
         if text and (reading := Reading(file=self.name, column=column, text=text)) not in self.readings:
@@ -100,23 +117,22 @@ class Table:
         return InputError(f"{place}, {'row' if len(numbers) == 1 else 'rows'} {rows}{more}: {text}")
 
     def ids(self, column: str) -> pa.Array:
-        """As text, so that leading zeros are kept. A whole number stored as a float loses its ".0"."""
+        """As text, so that leading zeros are kept. A whole number is its digits, however it was spelt."""
         values = self.column(column)
-        if pa.types.is_floating(values.type) and pc.all(pc.equal(pc.floor(values), values)).as_py():
-            values = pc.cast(values, pa.decimal256(76, 0), safe=False)
+        if pa.types.is_floating(values.type):
+            values = pc.if_else(pc.is_finite(values), values, None)
+            if pc.all(pc.equal(pc.floor(values), values)).as_py():
+                values = pc.cast(values, pa.decimal256(76, 0), safe=False)
         text = pc.utf8_trim_whitespace(pc.cast(values, pa.large_string())).combine_chunks()
-        if pc.any(pc.ends_with(text, ".0")).as_py():
-            text = pc.replace_substring_regex(text, r"^(\d+)\.0$", r"\1")
+        if not pa.types.is_integer(values.type) and not pc.all(pc.ascii_is_alnum(text)).as_py():
+            text = _plain_numbers(text)
         if (empty := as_mask(pc.equal(text.fill_null(""), ""))).any():
             raise self.problem(column, empty, "the value is missing. Fill it in, or remove these rows.")
         return text
 
-    def _labels(self, column: str) -> Mapping[str, str]:
-        return self.value_labels.get(self.columns.column_names[self._matches(column)[0]], {})
-
     def is_labelled(self, column: str) -> bool:
         """Whether the file has a label for each of the column's values, which makes its numbers codes."""
-        if not self._labels(column):
+        if not self.stored(column).labels:
             return False
         found = self.categories(column)
         return all(label or not value for value, label in zip(found.values, found.labels, strict=True))
@@ -124,7 +140,7 @@ class Table:
     def categories(self, column: str) -> Categories:
         encoded = pc.dictionary_encode(self.column(column).combine_chunks(), null_encoding="encode")
         values = [_as_text(value) for value in encoded.dictionary.to_pylist()]
-        labels = self._labels(column)
+        labels = self.stored(column).labels
         named = [labels.get(code_key(value)) if labels else None for value in values]
         return Categories(encoded.indices.to_numpy(), values, named)
 
@@ -144,6 +160,9 @@ class Table:
                 read.add(f'"{found.spelt(index)}" is {meanings[int(lookup[index])]}')
             elif value.casefold() not in MISSING_NUMBERS:
                 unknown.append(index)
+        if unknown and not self.may_show(column, len(unknown)):
+            text = f"{len(unknown):,} different values are not among the study's codes. Check that this is the right column."
+            raise self.problem(column, np.isin(found.codes, unknown), text)
         if unknown:
             codes = quoted(sorted({found.spelt(index) for index in unknown}))
             raise self.problem(column, np.isin(found.codes, unknown), f"unknown code {codes}. {mend}")
@@ -154,14 +173,50 @@ class Table:
         kept = np.ones(len(self), dtype=bool)
         for column, wanted in where.items():
             found = self.categories(column)
-            kept &= found.among(wanted)
+            chosen = found.among(wanted)
+            kept &= chosen
             if not kept.any():
-                values = quoted(sorted(found.values))
-                raise InputError(
-                    f'{self.name}: no row is left where "{column}" is {quoted(wanted)}. It holds {values}.'
-                )
+                held = sorted(found.spelt(index) for index in range(len(found.values)))
+                listing = f" It holds {quoted(held)}." if self.may_show(column, len(held)) else ""
+                raise InputError(f'{self.name}: no row is left where "{column}" is {quoted(wanted)}.{listing}')
             self.note(column, f"Only rows with {quoted(wanted)} are kept.")
+            self._check_unmatched(column, found, wanted, chosen)
         return kept
+
+    def _check_unmatched(self, column: str, found: Categories, wanted: list[str], chosen: Mask) -> None:
+        """A value that is misspelt, in the study or by a wrong encoding, would drop its subjects."""
+        if len(wanted) == 1:
+            return
+        matched = set().union(*found.meanings(CodeBook({fold(code_key(each)): fold(code_key(each)) for each in wanted})))
+        dropped = [found.labels[index] or found.values[index] for index in np.unique(found.codes[~chosen])]
+        for value in wanted:
+            if fold(code_key(value)) in matched:
+                continue
+            self.note(column, f'No row has "{value}".')
+            if alike := [each for each in dropped if _resemble(value, each)]:
+                other = f'"{alike[0]}"' if self.may_show(column, len(found.values)) else "a value like it"
+                raise InputError(
+                    f'{self.name}, column "{column}": no row has "{value}", but rows with {other} would be left out.'
+                    f' Correct the spelling or the encoding, or remove "{value}" from where.'
+                )
+
+
+def _resemble(first: str, second: str) -> bool:
+    """The same digits among nearly the same ASCII characters, which a wrong encoding leaves alone."""
+    first, second = (each.encode("ascii", "ignore").decode().casefold() for each in (first, second))
+    same_digits = re.findall(r"\d+", first) == re.findall(r"\d+", second)
+    return bool(first) and same_digits and difflib.SequenceMatcher(None, first, second).ratio() >= 0.8
+
+
+def _plain_numbers(ids: pa.Array) -> pa.Array:
+    if pc.all(pc.ends_with(ids, ".000")).as_py():
+        return pc.utf8_slice_codeunits(ids, 0, -4)
+    spelt = pc.match_substring_regex(ids, SPELT_AS_NUMBER).fill_null(False)
+    digits = [
+        each.replace(",", "") if re.fullmatch(r"\d+(,\d{3})+", each) else code_key(each)
+        for each in ids.filter(spelt).to_pylist()
+    ]
+    return pc.replace_with_mask(ids, spelt, pa.array(digits, ids.type))
 
 
 def as_mask(values: pa.Array | pa.ChunkedArray) -> Mask:
