@@ -1,13 +1,17 @@
-"""Durations from a start date and an end date."""
+"""Columns of dates, stored or written as text, as days since 1970."""
 
 import re
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from calreport.errors import InputError, quoted
 from calreport.estimators.arrays import Floats
-from calreport.inputs.codes import MISSING_NUMBERS
+from calreport.inputs.codes import MISSING_NUMBERS, is_number
+from calreport.inputs.numbers import read_numbers
 from calreport.inputs.table import Table
 
 _DATES = [
@@ -15,9 +19,70 @@ _DATES = [
     *(f"%m{mark}%d{mark}%Y" for mark in "/.-"),
     *("%d%b%Y", "%d-%b-%Y", "%d %b %Y", "%d %B %Y", "%b %d, %Y", "%B %d, %Y"),
 ]
-FORMATS = ["ISO8601", *(date + clock for date in _DATES for clock in ("", " %H:%M", " %H:%M:%S", ":%H:%M:%S"))]
+_CLOCKS = ("", " %H:%M", " %H:%M:%S", ":%H:%M:%S", " %I:%M %p", " %I:%M:%S %p")
+FORMATS = ["ISO8601", *(date + clock for date in _DATES for clock in _CLOCKS)]
 #: ISO 8601 allows "2020" and "2020-03", but a duration from those would be a guess.
 _WHOLE_ISO_DATE = re.compile(r"\d{4}([-/.])\d\d?\1\d\d?|\d{8}")
+#: Days since 1900 (Excel), 1960 (SAS, Stata) or 1970 (R). Years, months and weeks count lower, and seconds higher.
+SERIAL_DAYS = (3_700, 73_000)
+SERIAL_ADVICE = "whose first day depends on the program. Format the column as dates, or write them like 2020-01-31."
+
+
+@dataclass(frozen=True)
+class Dates:
+    """For each column, days since 1970 or, where they are `serial` numbers, since some other day. NaN is missing."""
+
+    days: list[Floats]
+    described: str
+    serial: bool = False
+
+
+def read_dates(table: Table, column: str, date_format: str | None) -> Floats:
+    """Days since 1970, with NaN for missing values."""
+    dates = read_together([(table, column)], date_format, "data")
+    if dates.serial:
+        raise InputError(f'{table.name}, column "{column}": it holds serial numbers, {SERIAL_ADVICE}')
+    table.note(column, f"Dates ({dates.described}).")
+    return dates.days[0]
+
+
+def read_together(named: Sequence[tuple[Table, str]], date_format: str | None, section: str) -> Dates:
+    """`section` is where the study gives `date_format`, which applies to the columns that hold text."""
+    days = {index: _stored_days(*each) for index, each in enumerate(named) if _is_stored(*each)}
+    written = {index: each for index, each in enumerate(named) if index not in days}
+    if not date_format and (serial := [each for each in written.values() if _is_serial(*each)]):
+        filled = [each for each in named if _filled(*each)]
+        if len(serial) < len(filled) or len({table.name for table, _ in serial}) > 1:
+            table, column = serial[0]
+            raise InputError(f'{table.name}, column "{column}": it holds serial numbers, {SERIAL_ADVICE}')
+        numbers = [days[index] if index in days else read_numbers(*each) for index, each in enumerate(named)]
+        return Dates(numbers, "serial numbers of days", serial=True)
+    described = "stored as such"
+    if written:
+        columns, described = _from_text(list(written.values()), date_format, section)
+        days |= dict(zip(written, columns, strict=True))
+    return Dates([days[index] for index in range(len(named))], described)
+
+
+def _is_stored(table: Table, column: str) -> bool:
+    return bool(pa.types.is_temporal(table.stored(column).values.type))
+
+
+def _stored_days(table: Table, column: str) -> Floats:
+    moments = table.column(column).cast(pa.timestamp("us")).to_numpy()
+    return np.asarray((moments - np.datetime64(0, "us")) / np.timedelta64(1, "D"))
+
+
+def _filled(table: Table, column: str) -> list[str]:
+    return [value for value in table.categories(column).values if value.casefold() not in MISSING_NUMBERS]
+
+
+def _is_serial(table: Table, column: str) -> bool:
+    values = _filled(table, column)
+    if not values or not all(map(is_number, values)) or table.stored(column).unit:
+        return False
+    numbers = np.array([float(value.replace(",", ".")) for value in values])
+    return bool(((numbers >= SERIAL_DAYS[0]) & (numbers <= SERIAL_DAYS[1])).all())
 
 
 def _days(values: list[str], date_format: str) -> Floats:
@@ -27,39 +92,41 @@ def _days(values: list[str], date_format: str) -> Floats:
     return np.asarray((parsed - pd.Timestamp(0, tz="UTC")) / pd.Timedelta(days=1), dtype=np.float64)
 
 
-def days_between(start: tuple[Table, str], end: tuple[Table, str], date_format: str | None) -> Floats:
-    """The end less the start, in days. One format must fit both columns, and no other may fit with another result."""
-    found = [table.categories(column) for table, column in (start, end)]
+def _from_text(named: list[tuple[Table, str]], date_format: str | None, section: str) -> tuple[list[Floats], str]:
+    """One format must fit all the columns, and no other may fit with another result."""
+    found = [table.categories(column) for table, column in named]
     values = sorted({value for each in found for value in each.values if value.casefold() not in MISSING_NUMBERS})
-    # A stored date arrives in ISO form, whatever format the study gives for dates that are text.
     formats = [date_format, "ISO8601"] if date_format else FORMATS
     try:
         sample = values[:: len(values) // 20 + 1]
         formats = [each for each in formats if not np.isnan(_days(sample, each)).all()] or formats[:1]
         readings = {each: _days(values, each) for each in formats}
     except (ValueError, re.error) as error:
-        raise InputError(f'outcome.date_format: {error}. Write it like "%d/%m/%Y".') from None
+        raise InputError(f'{section}.date_format: {error}. Write it like "%d/%m/%Y".') from None
     best = min(readings, key=lambda each: np.isnan(readings[each]).sum())
     days = dict(zip(values, readings[best], strict=True))
     columns = []
-    for (table, column), each in zip((start, end), found, strict=True):
+    for (table, column), each in zip(named, found, strict=True):
         if unread := [index for index, value in enumerate(each.values) if np.isnan(days.get(value, 0.0))]:
-            examples = quoted([each.values[index] for index in unread[:3]])
-            text = (
-                f"not a whole date in the format of the others: {examples}. Correct it, or set date_format, such as"
-                ' "%d/%m/%y".'
-            )
+            fitting = best if not np.isnan(readings[best]).all() else None
+            text = _why_unread([each.values[index] for index in unread], fitting, section)
             raise table.problem(column, np.isin(each.codes, unread), text)
         columns.append(np.array([days.get(value, np.nan) for value in each.values])[each.codes])
     for other, reading in readings.items():
         if not date_format and not np.isnan(reading).any() and (reading != readings[best]).any():
-            example = values[int(np.argmax(reading != readings[best]))]
             raise InputError(
-                f'{start[0].name}, columns "{start[1]}" and "{end[1]}": day and month are ambiguous, as in "{example}".'
-                f' Set date_format = "{best}" or "{other}" under [outcome].'
+                f"{named[0][0].name}, {quoted(column for _, column in named)}: day and month are ambiguous. Set"
+                f' date_format = "{best}" or "{other}" under [{section}].'
             )
-    duration = columns[1] - columns[0]
-    if (negative := duration < 0).any():
-        raise end[0].problem(end[1], negative, f'the date is before that in "{start[1]}". Correct one of them.')
-    end[0].note(end[1], f'Dates ({best}). Time is this date less "{start[1]}", with no day added.')
-    return duration
+    return columns, best
+
+
+def _why_unread(values: list[str], fitting_format: str | None, section: str) -> str:
+    """Without the values, because a date can tell who a subject is."""
+    if all(re.fullmatch(r"\d{5}([.,]\d+)?", value) for value in values):
+        return f"not a whole date, but perhaps a serial number, {SERIAL_ADVICE}"
+    if fitting_format:
+        return f"not a whole date, with day, month and year, in the format of the others ({fitting_format}). Correct it."
+    if all(map(is_number, values)):
+        return "not a whole date but a number. Store dates as dates, or write them like 2020-01-31."
+    return f'not a whole date in a known format. Set date_format under [{section}], such as "%d/%m/%y" for 31/01/20.'

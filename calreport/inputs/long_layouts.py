@@ -7,10 +7,11 @@ import pyarrow.compute as pc
 
 from calreport import limits
 from calreport.errors import InputError, Problems, quoted
-from calreport.estimators.arrays import Floats, Ints, run_starts
+from calreport.estimators.arrays import Floats, Ints, Mask, run_starts
 from calreport.estimators.history import CENSORED
 from calreport.formatting import plural
 from calreport.inputs.codes import MISSING_NUMBERS, CodeBook
+from calreport.inputs.exclusion import WOULD_BIAS, are_many, refuse_blank_code, refuse_selective
 from calreport.inputs.numbers import read_times
 from calreport.inputs.sources import Sources
 from calreport.inputs.states import EXCLUDE_ADVICE, Outcomes, States, missing_cells
@@ -55,8 +56,15 @@ def read_long(study: Study, outcome: Intervals | Msdata, subjects: Subjects, sou
     problems.raise_any()
 
     blanks = [np.isnan(each) | (each == BLANK) for each in values]
+    _refuse_selective(outcome, table, columns, values, blanks)
     missing_problems = missing_cells(*zip([table] * len(columns), columns, blanks, strict=True))
     missing = np.bincount(subject, minlength=len(subjects)) == 0
+    if are_many(missing) and _all_move(outcome, subject, values):
+        text = (
+            f"{table.name} has no rows for {plural(missing.sum(), 'id')}, and everybody in it makes a move, so these may"
+            f" be the censored. {WOULD_BIAS} Add a row for each, which ends when their follow-up did."
+        )
+        raise subjects.tables[0].problem(study.data.id, missing, text)
     if missing.any():
         text = f"{table.name} has no rows for {plural(missing.sum(), 'id')}. {EXCLUDE_ADVICE} {ID_ADVICE}"
         missing_problems.append(subjects.tables[0].problem(study.data.id, missing, text))
@@ -70,6 +78,28 @@ def read_long(study: Study, outcome: Intervals | Msdata, subjects: Subjects, sou
         stays = _one_row_per_stay(stays.take(known), values[4][known] == 1, table)
     history = build_history(stays, table, states.absorbing, missing)
     return Outcomes(states, history, missing, missing_problems, without_subject)
+
+
+def _moves(outcome: Intervals | Msdata, values: list[Floats | Ints]) -> Mask:
+    if isinstance(outcome, Msdata):
+        return np.asarray(values[4] == 1)
+    return np.asarray((values[3] != BLANK) & (values[3] != CENSORED) & (values[3] != values[2]))
+
+
+def _all_move(outcome: Intervals | Msdata, subject: Ints, values: list[Floats | Ints]) -> bool:
+    return bool(len(subject) and np.isin(subject, subject[_moves(outcome, values)]).all())
+
+
+def _refuse_selective(
+    outcome: Intervals | Msdata, table: Table, columns: tuple[str, ...], values: list[Floats | Ints], blanks: list[Mask]
+) -> None:
+    moves, no_stop = _moves(outcome, values), blanks[1]
+    stays = ~moves & ~blanks[-1]
+    key = "censored" if isinstance(outcome, Intervals) else None
+    refuse_blank_code(table, columns[-1], blanks[-1], stays, "censored", key)
+    mend = "Give them the time at which follow-up ended."
+    refuse_selective(table, columns[1], no_stop, stays, moves, "rows that are censored", mend)
+    refuse_selective(table, columns[1], no_stop, moves, stays, "rows that end in a move", "Fill it in.")
 
 
 def _states_in_data(study: Study, outcome: Intervals | Msdata, table: Table, source: str, to: str) -> dict[str, str]:

@@ -9,7 +9,7 @@ import pandas as pd
 
 from calreport.errors import InputError
 from calreport.inputs.files import read_bytes
-from calreport.inputs.formats import from_frame, read_table
+from calreport.inputs.readers.formats import from_frame, read_table, with_index
 from calreport.inputs.table import Table
 from calreport.results import InputFile, Reading
 
@@ -24,35 +24,56 @@ class Sources:
     """`frames` stand in for the files of the same names."""
 
     def __init__(
-        self, folder: Path, frames: Mapping[str, pd.DataFrame] | None = None, decimal: str | None = None
+        self,
+        folder: Path,
+        frames: Mapping[str, pd.DataFrame] | None = None,
+        decimal: str | None = None,
+        encoding: str | None = None,
     ) -> None:
-        self.folder, self.frames, self.decimal = folder, frames or {}, decimal
-        self.inputs: list[InputFile] = []
+        self.folder, self.frames, self.decimal, self.encoding = folder, frames or {}, decimal, encoding
         self.paths: list[Path] = []
+        self._files: list[InputFile] = []
         self._tables: dict[tuple[str, str | None], Table] = {}
+
+    @property
+    def names(self) -> list[str]:
+        return [*(each.name for each in self._files), *(table.name for table in self._tables.values())]
+
+    @property
+    def inputs(self) -> list[InputFile]:
+        """Of a DataFrame, only the columns that were used are hashed."""
+        frames = []
+        for (file, _), table in self._tables.items():
+            if file in self.frames:
+                text = with_index(self.frames[file]).iloc[:, sorted(table.columns.used)].to_csv(index=False, lineterminator="\n")
+                frames.append(InputFile(name=table.name, sha256=hashlib.sha256(text.encode(errors="replace")).hexdigest()))
+        return [*self._files, *frames]
 
     @property
     def readings(self) -> list[Reading]:
         return [reading for table in self._tables.values() for reading in table.readings]
 
     def record(self, name: str, content: bytes, path: Path | None = None) -> None:
-        if (entry := InputFile(name=name, sha256=hashlib.sha256(content).hexdigest())) not in self.inputs:
-            self.inputs.append(entry)
+        if (entry := InputFile(name=name, sha256=hashlib.sha256(content).hexdigest())) not in self._files:
+            self._files.append(entry)
         if path:
             self.paths.append(path)
 
     def table(self, file: str, sheet: str | None, wanted: Collection[str | None]) -> Table:
-        if (file, sheet) not in self._tables:
-            name = public_name(file)
-            if file in self.frames:
-                table = from_frame(self.frames[file], name, "A DataFrame, hashed as CSV.")
-                self.record(name, self.frames[file].to_csv(index=False, lineterminator="\n").encode())
-            else:
-                path = self.folder / file.replace("\\", "/")
-                raw = read_bytes(path, name)
-                self.record(name, raw, path)
-                table = read_table(raw, name, sheet, [column for column in wanted if column])
-            if not len(table):
-                raise InputError(f"{name}: it has a header but no rows.")
-            self._tables[file, sheet] = replace(table, decimal=self.decimal or table.decimal)
+        """`wanted` are the columns to read at once, and may be patterns. Any other is read when it is asked for."""
+        columns = [column for column in wanted if column]
+        if (file, sheet) in self._tables:
+            self._tables[file, sheet].columns.load_wanted(columns)
+            return self._tables[file, sheet]
+        name = public_name(file)
+        if file in self.frames:
+            table = from_frame(self.frames[file], name, columns)
+        else:
+            path = self.folder / file.replace("\\", "/")
+            raw = read_bytes(path, name)
+            self.record(name, raw, path)
+            table = read_table(raw, name, sheet, columns, self.encoding)
+        if not len(table):
+            raise InputError(f"{name}: it has a header but no rows.")
+        self._tables[file, sheet] = replace(table, decimal=self.decimal or table.decimal)
         return self._tables[file, sheet]

@@ -3,16 +3,17 @@
 import numpy as np
 
 from calreport.errors import InputError, Problems
-from calreport.estimators.arrays import Floats, Mask
+from calreport.estimators.arrays import Floats, Ints, Mask
 from calreport.estimators.history import CENSORED
 from calreport.estimators.times import later
 from calreport.inputs.codes import CodeBook
+from calreport.inputs.exclusion import refuse_blank_code, refuse_selective
 from calreport.inputs.numbers import read_times
 from calreport.inputs.states import Outcomes, States, missing_cells
 from calreport.inputs.stays import RawStays, build_history
 from calreport.inputs.subjects import Subjects
 from calreport.inputs.table import BLANK, Table
-from calreport.study import Study, Wide
+from calreport.study import Study, Wide, WideState
 
 
 def read_wide(study: Study, outcome: Wide, subjects: Subjects) -> Outcomes:
@@ -29,6 +30,7 @@ def read_wide(study: Study, outcome: Wide, subjects: Subjects) -> Outcomes:
             times[state] = read_times(time_table, columns.time, study.time_unit)
             mend = "Add it to entered or censored under [outcome]."
             status[state] = table.coded(columns.status, book, {0: "not entered", 1: "entered"}, mend)
+            _refuse_selective(time_table, table, columns, states.names[state], times[state], status[state])
             missing_problems += missing_cells(
                 (time_table, columns.time, np.isnan(times[state])), (table, columns.status, status[state] == BLANK)
             )
@@ -37,6 +39,14 @@ def read_wide(study: Study, outcome: Wide, subjects: Subjects) -> Outcomes:
     table = subjects.tables[0]
     stays = _walk(np.flatnonzero(~missing), times, status == 1, _allowed(outcome, states), states, table)
     return Outcomes(states, build_history(stays, table, states.absorbing, missing), missing, missing_problems)
+
+
+def _refuse_selective(time_table: Table, table: Table, columns: WideState, state: str, times: Floats, status: Ints) -> None:
+    lacking, entered, others = np.isnan(times), status == 1, status == 0
+    refuse_blank_code(table, columns.status, status == BLANK, others, "censored", "censored")
+    mend = "Give them the time at which their follow-up ended."
+    refuse_selective(time_table, columns.time, lacking, others, entered, f'subjects who did not enter "{state}"', mend)
+    refuse_selective(time_table, columns.time, lacking, entered, others, f'subjects who entered "{state}"', "Fill it in.")
 
 
 def _allowed(outcome: Wide, states: States) -> Mask:

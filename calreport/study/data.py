@@ -1,8 +1,9 @@
 """The study's data files, and the layouts in which they can hold outcomes."""
 
+import datetime
 from typing import Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from calreport.study.fields import Code, Codes, Name, Names, Section, Text, Where
 
@@ -29,6 +30,8 @@ class Data(Section):
     """What to do with subjects who lack an outcome or a prediction."""
     decimal: Literal[".", ","] | None = None
     """The decimal mark, where the files leave it ambiguous."""
+    encoding: Name | None = None
+    """The encoding of text that is not UTF-8, UTF-16 or Windows-1252, such as "iso-8859-2"."""
     join: list[Join] = []
     weights: Name | None = None
     """A column of sampling weights: how many of the population each subject stands for. Only their ratios matter."""
@@ -38,6 +41,15 @@ class Data(Section):
     """A column with the date, or a number such as the year, at which each subject entered."""
     patient: Name | None = None
     """The column that names the patient, where a patient has several rows, such as one for each eye or admission."""
+
+    @field_validator("encoding")
+    @classmethod
+    def _known_encoding(cls, name: str | None) -> str | None:
+        try:
+            "a".encode(name or "utf-8")
+        except (LookupError, ValueError):
+            raise ValueError(f'"{name}" is not an encoding. Use a name such as "iso-8859-2" or "shift_jis"') from None
+        return name
 
 
 class StateAtHorizon(Section):
@@ -54,6 +66,12 @@ class Timed(Section):
     time: Name | None = None
     start_date: Name | None = None
     end_date: Name | None = None
+    censoring_time: Name | None = None
+    """A second column for the time of the censored, where `time` holds only that of events."""
+    censoring_date: Name | None = None
+    """A second column for the date on which the censored were last seen, where `end_date` holds only that of events."""
+    closing_date: datetime.date | None = None
+    """The day to which the censored without an end date were followed."""
     date_format: Text | None = None
     """Such as "%d/%m/%Y". Needed where day and month could be confused."""
 
@@ -61,6 +79,10 @@ class Timed(Section):
     def _one_clock(self) -> Self:
         if bool(self.start_date) != bool(self.end_date) or (self.time and self.start_date):
             raise ValueError("give either time, or both start_date and end_date")
+        if self.censoring_time and self.start_date:
+            raise ValueError("censoring_time goes with time; with dates, give censoring_date")
+        if (self.censoring_date or self.closing_date) and not self.start_date:
+            raise ValueError("censoring_date and closing_date need start_date and end_date")
         return self
 
 

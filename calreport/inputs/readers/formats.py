@@ -41,11 +41,16 @@ def read_table(raw: bytes, name: str, sheet: str | None, wanted: Collection[str]
     return read_delimited(raw, name, wanted, encoding)
 
 
+def with_index(frame: pd.DataFrame) -> pd.DataFrame:
+    """A named index, such as the id, as a column."""
+    levels = [level for level in frame.index.names if level is not None and level not in frame.columns]
+    return frame.reset_index(levels) if levels else frame
+
+
 def from_frame(frame: pd.DataFrame, name: str, wanted: Collection[str]) -> Table:
     if not isinstance(frame, pd.DataFrame):
         raise InputError(f"{name}: a pandas DataFrame is needed, but this is a {type(frame).__name__}.")
-    if levels := [level for level in frame.index.names if level is not None and level not in frame.columns]:
-        frame = frame.reset_index(levels)
+    frame = with_index(frame)
     columns = Columns(map(str, frame.columns), lambda indices: [from_series(frame.iloc[:, each]) for each in indices])
     columns.load_wanted(wanted)
     return new_table(name, columns, np.arange(len(frame)) + 1, "A DataFrame. The columns in use are hashed as CSV.")
