@@ -169,7 +169,7 @@ def read_inputs(
 ) -> tuple[Cohort, Sources, PlanStatus | None]:
     definition, plan = study.definition, None
     frames = {definition.data.file: data} if isinstance(data, pd.DataFrame) else data
-    sources = Sources(study.folder, frames, definition.data.decimal)
+    sources = Sources(study.folder, frames, definition.data.decimal, definition.data.encoding)
     if study.path:
         sources.record(study.path.name, study.content, study.path)
         if (path := lock.lock_path(study.path)).exists():
@@ -177,7 +177,7 @@ def read_inputs(
             sources.record(path.name, content, path)
             plan = lock.compare_with_lock(definition, content, path.name)
     cohort = read_cohort(definition, sources, keep_frame=keep_frame)
-    read = {each.name for each in sources.inputs}
+    read = set(sources.names)
     if unused := [name for name in frames or () if public_name(name) not in read]:
         raise InputError(f'data: the study names no file "{unused[0]}". {suggestion(unused[0], read, "files")}')
     return cohort, sources, plan

@@ -1,6 +1,7 @@
 """The command line. Heavy libraries are imported inside the commands, so that help is instant."""
 
 import atexit
+import codecs
 import gc
 import io
 import os
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
 PATH = click.Path(path_type=Path)
 FORMATS = ("html", "pdf", "docx", "json")
 MAX_DIFFERENCES = 25
+PLAIN_SIGNS = str.maketrans({"−": "-", "–": "-", "≥": ">=", "≤": "<=", "×": "x", "→": "->", "…": "...", "’": "'"})
 
 
 def echo(lines: Iterable[str], *, err: bool = False) -> None:
@@ -32,10 +34,19 @@ def echo(lines: Iterable[str], *, err: bool = False) -> None:
         click.echo(re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", " ", line), err=err)
 
 
+def _plain_signs(error: UnicodeError) -> tuple[str, int]:
+    """Redirected output on Windows is in a code page that lacks the minus sign, and a gap must not lose it."""
+    assert isinstance(error, UnicodeEncodeError)
+    lacking = error.object[error.start : error.end].translate(PLAIN_SIGNS)
+    return lacking.encode("ascii", "backslashreplace").decode(), error.end
+
+
 class Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
-        if isinstance(sys.stdout, io.TextIOWrapper):
-            sys.stdout.reconfigure(errors="replace")
+        codecs.register_error("plain-signs", _plain_signs)
+        for stream in (sys.stdout, sys.stderr):
+            if isinstance(stream, io.TextIOWrapper):
+                stream.reconfigure(errors="plain-signs")
         # Imports and PDF layout make millions of objects that live to the end; searching them for garbage is wasted.
         gc.set_threshold(2_000_000)
         atexit.register(gc.freeze)

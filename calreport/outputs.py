@@ -1,18 +1,21 @@
 """The files of a run: results as JSON and CSV, their checksums, and writing that leaves no half-made report."""
 
 import contextlib
+import errno
+import fnmatch
 import hashlib
 import json
 import os
+import secrets
+import shutil
 import signal
-import tempfile
 import threading
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from pydantic import ValidationError
 
-from calreport.errors import InputError
+from calreport.errors import InputError, quoted
 from calreport.inputs.files import read_bytes
 from calreport.results import FORMAT_VERSION, Estimate, Key, Results
 from calreport.spreadsheets import csv_bytes
@@ -21,6 +24,8 @@ RESULTS, ESTIMATES, CHECKSUMS = "results.json", "estimates.csv", "SHA256SUMS"
 COLUMNS = [*Key._fields, *(name for name in Estimate.model_fields if name not in Key._fields)]
 #: Every file that a run can write, apart from its checksums.
 OUTPUT_PATTERNS = (RESULTS, ESTIMATES, "report.html", "report.pdf", "report.docx", "figures/figure-*", "tables/table-*")
+#: Opens the lines for outputs of earlier results, which sha256sum takes as comments. They may be replaced later.
+EARLIER = "# earlier "
 
 
 def sha256(content: bytes) -> str:
@@ -64,10 +69,25 @@ def data_files(results: Results) -> dict[str, bytes]:
     return {RESULTS: results_json(results), ESTIMATES: estimates_csv(results)}
 
 
-def read_checksums(folder: Path) -> dict[str, str]:
+def _listing(folder: Path) -> list[str]:
     path = folder / CHECKSUMS
-    lines = read_bytes(path, str(path)).decode(errors="replace").splitlines() if path.is_file() else []
+    return read_bytes(path, str(path)).decode(errors="replace").splitlines() if path.is_file() else []
+
+
+def _by_name(lines: Iterable[str]) -> dict[str, str]:
     return {name: digest for digest, _, name in (line.partition("  ") for line in lines)}
+
+
+def read_checksums(folder: Path) -> dict[str, str]:
+    """Those of the outputs that show the folder's results."""
+    return _by_name(line for line in _listing(folder) if not line.startswith(EARLIER))
+
+
+def _written_here(folder: Path) -> dict[str, str]:
+    """The checksums of all that calreport wrote to the folder. A list that holds anything else is somebody's own."""
+    listed = _by_name(line.removeprefix(EARLIER) for line in _listing(folder))
+    only_outputs = all(any(fnmatch.fnmatchcase(name, each) for each in OUTPUT_PATTERNS) for name in listed)
+    return listed if only_outputs and {RESULTS, ESTIMATES} <= listed.keys() else {}
 
 
 def stale_outputs(folder: Path) -> list[str]:
@@ -78,28 +98,63 @@ def stale_outputs(folder: Path) -> list[str]:
 
 def write_outputs(folder: Path, files: Mapping[str, bytes], inputs: Iterable[Path]) -> None:
     """Write the files with their checksums. Earlier outputs keep theirs only if they show the same results."""
-    earlier = read_checksums(folder)
-    checksums = earlier if earlier.get(RESULTS) == sha256(files[RESULTS]) else {}
+    _refuse_obstacles(folder, [*files, CHECKSUMS], list(inputs))
+    written = _written_here(folder)
+    _refuse_others_files(folder, files, written)
+    current = read_checksums(folder)
+    checksums = current if current.get(RESULTS) == sha256(files[RESULTS]) else {}
     checksums = {name: digest for name, digest in checksums.items() if (folder / name).exists()}
     checksums |= {name: sha256(content) for name, content in files.items()}
-    listing = "".join(f"{digest}  {name}\n" for name, digest in sorted(checksums.items()))
-    write_together(folder, {**files, CHECKSUMS: listing.encode()}, inputs)
+    lines = [f"{digest}  {name}\n" for name, digest in sorted(checksums.items())]
+    for name in sorted(written.keys() - checksums.keys()):
+        if (folder / name).exists():
+            lines.append(f"{EARLIER}{written[name]}  {name}\n")
+    write_together(folder, {**files, CHECKSUMS: "".join(lines).encode()})
 
 
-def write_together(folder: Path, files: Mapping[str, bytes], inputs: Iterable[Path] = ()) -> None:
-    """Everything is on disk under other names before any earlier file is replaced."""
-    created = [each for each in (folder, *folder.parents) if not os.path.lexists(each)]
+def _refuse_others_files(folder: Path, files: Mapping[str, bytes], written: Mapping[str, str]) -> None:
+    """Only what calreport wrote, and nobody has changed since, may be replaced."""
+    others = [CHECKSUMS] if (folder / CHECKSUMS).is_file() and not written else []
+    for name, content in files.items():
+        if not (folder / name).is_file():
+            continue
+        present = read_bytes(folder / name, str(folder / name))
+        # A results file is passed on without its folder, to be drawn again.
+        copied = name == RESULTS and name not in written and present.startswith(b'{\n "format_version"')
+        if not (present == content or sha256(present) == written.get(name) or copied):
+            others.append(name)
+    if others:
+        raise InputError(
+            f"{folder}: {quoted(others)} would be overwritten, but calreport did not write what is there now. Choose"
+            " another output folder, or move or delete what is in the way."
+        )
+
+
+def _refuse_obstacles(folder: Path, names: Iterable[str], inputs: Sequence[Path] = ()) -> None:
     try:
-        for name in files:
-            path = folder / name
+        for path in (folder / name for name in names):
             if path.is_dir() or (path.parent.exists() and not path.parent.is_dir()):
                 raise InputError(f"{path}: a folder or file of that name is in the way. Choose another output folder.")
             if path.exists() and any(each.exists() and path.samefile(each) for each in inputs):
                 raise InputError(
                     f"{path} is one of the study's inputs, and would be overwritten. Choose another output folder."
                 )
+    except OSError as error:
+        raise _cannot_write(folder, error) from None
+
+
+def _cannot_write(folder: Path, error: OSError) -> InputError:
+    mend = "Free some space" if error.errno in (errno.ENOSPC, errno.EDQUOT) else "Close any open report"
+    return InputError(f"{folder}: cannot write there ({error.strerror}). {mend}, or choose another folder.")
+
+
+def write_together(folder: Path, files: Mapping[str, bytes]) -> None:
+    """Everything is on disk under other names before any earlier file is replaced."""
+    created = [each for each in (folder, *folder.parents) if not os.path.lexists(each)]
+    _refuse_obstacles(folder, files)
+    try:
         folder.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=folder, prefix=".calreport-") as staging:
+        with _staging(folder) as staging:
             for index, content in enumerate(files.values()):
                 with Path(staging, str(index)).open("wb") as file:
                     file.write(content)
@@ -114,10 +169,18 @@ def write_together(folder: Path, files: Mapping[str, bytes], inputs: Iterable[Pa
         for each in created:
             with contextlib.suppress(OSError):
                 each.rmdir()
-        raise InputError(
-            f"{folder}: cannot write there ({error.strerror}). Free some space, close any open report, or choose"
-            " another folder."
-        ) from None
+        raise _cannot_write(folder, error) from None
+
+
+@contextlib.contextmanager
+def _staging(folder: Path) -> Iterator[Path]:
+    """Not tempfile's, which only its owner may read: on Windows, files keep that restriction when they are moved."""
+    path = folder / f".calreport-{secrets.token_hex(4)}"
+    path.mkdir()
+    try:
+        yield path
+    finally:
+        shutil.rmtree(path, ignore_errors=True)
 
 
 @contextlib.contextmanager

@@ -2,7 +2,15 @@
 
 import re
 
-DAYS_PER = {"second": 1 / 86_400, "minute": 1 / 1440, "hour": 1 / 24, "day": 1.0, "week": 7.0, "month": 365.25 / 12, "year": 365.25}
+DAYS_PER = {
+    "second": 1 / 86_400,
+    "minute": 1 / 1440,
+    "hour": 1 / 24,
+    "day": 1.0,
+    "week": 7.0,
+    "month": 365.25 / 12,
+    "year": 365.25,
+}
 #: As R, UCUM and CDISC files shorten them. "m" could be minutes or months.
 ABBREVIATIONS = {
     "second": ("s", "sec"),

@@ -224,7 +224,7 @@ def test_adtte_filters_the_parameter_and_joins_subjects():
     ("change", "message"),
     [
         ({"CNSR": -1}, "CNSR must be 0"),
-        ({"AVALU": "MONTHS"}, 'the unit is "month"'),
+        ({"AVALU": "MONTHS"}, 'the unit is "MONTHS"'),
         ({"PARAMCD": "PFS"}, 'It holds "PFS"'),
         ({"EVNTDESC": "OTHER"}, 'unknown code "OTHER"'),
     ],

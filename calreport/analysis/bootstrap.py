@@ -13,8 +13,8 @@ from calreport.estimators.arrays import Floats
 from calreport.estimators.observed import Observed
 from calreport.estimators.resampling import Resampler
 from calreport.inputs.cohort import Cohort
-from calreport.inputs.formats import from_frame
 from calreport.inputs.predictions import read_probabilities, with_sets
+from calreport.inputs.readers.formats import from_frame
 from calreport.inputs.targets import TargetCohort
 from calreport.results import Key
 from calreport.study import Analysis
@@ -98,7 +98,7 @@ def _checked(returned: object, original: pd.DataFrame) -> pd.DataFrame:
 
 
 def _refitted_predictions(target: TargetCohort, frame: pd.DataFrame) -> dict[str, dict[str, Floats]]:
-    table = from_frame(frame.assign(_row=1), "refit's result", "").take(target.members)
+    table = from_frame(frame.assign(_row=1), "refit's result", []).take(target.members)
     predictions = {}
     for model, columns in target.spec.predictions.items():
         values = {name: read_probabilities(table, column, target.spec.scale) for name, column in columns.items()}

@@ -76,8 +76,11 @@ class CodeBook(Generic[T]):
 
     def __init__(self, *meanings: Mapping[str, T]) -> None:
         self._spelt: dict[str, T] = {}
-        for code, meaning in (item for each in meanings for item in each.items()):
-            if self._spelt.setdefault(tidy(code), meaning) != meaning:
+        by_key: dict[str, T] = {}
+        given = [item for each in meanings for item in each.items()]
+        for (code, meaning), key in zip(given, column_keys([code for code, _ in given]), strict=True):
+            self._spelt[tidy(code)] = meaning
+            if by_key.setdefault(key, meaning) != meaning:
                 raise InputError(f'outcome: the code "{code}" is given two meanings. Keep one.')
         self._folded: dict[str, set[T]] = {}
         self._by_amount: dict[Decimal, list[str]] = {}

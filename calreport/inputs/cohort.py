@@ -44,6 +44,8 @@ class Cohort:
     analysed: Ints
     #: Every column, where a model is to be fitted again.
     frame: pd.DataFrame | None
+    #: Where no id is named, how many rows repeat an earlier one beyond what chance and coarse data explain.
+    repeated_rows: int
 
 
 def contrast_pairs(sizes: dict[str, int], reference: str | None) -> list[tuple[str, str]]:
@@ -124,6 +126,7 @@ def _read(study: Study, sources: Sources, subjects: Subjects, problems: Problems
         design,
         order[has_outcome[order]],
         subjects.frame() if keep_frame else None,
+        subjects.repeated_rows,
     )
 
 

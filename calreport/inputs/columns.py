@@ -57,7 +57,12 @@ class Columns:
             self.loaded.update(zip(unread, self._read(unread), strict=True))
 
     def load_wanted(self, wanted: Collection[str]) -> None:
-        self.load(index for name in wanted for each in matching_names(name, self._by_folded) for index in self._by_folded[each])
+        self.load(
+            index
+            for name in wanted
+            for each in matching_names(name, self._by_folded)
+            for index in self._by_folded[each]
+        )
 
     def get(self, index: int) -> Column | Unusable:
         if index not in self.loaded:

@@ -126,7 +126,9 @@ def _why_unread(values: list[str], fitting_format: str | None, section: str) -> 
     if all(re.fullmatch(r"\d{5}([.,]\d+)?", value) for value in values):
         return f"not a whole date, but perhaps a serial number, {SERIAL_ADVICE}"
     if fitting_format:
-        return f"not a whole date, with day, month and year, in the format of the others ({fitting_format}). Correct it."
+        return (
+            f"not a whole date, with day, month and year, in the format of the others ({fitting_format}). Correct it."
+        )
     if all(map(is_number, values)):
         return "not a whole date but a number. Store dates as dates, or write them like 2020-01-31."
     return f'not a whole date in a known format. Set date_format under [{section}], such as "%d/%m/%y" for 31/01/20.'

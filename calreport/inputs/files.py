@@ -17,7 +17,13 @@ from calreport import limits
 from calreport.errors import InputError, quoted, suggestion
 
 UNPACKERS = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
-USUAL_ENCODINGS = {"utf-8": "UTF-8", "utf-16-le": "UTF-16", "utf-16-be": "UTF-16", "utf-32-le": "UTF-32", "utf-32-be": "UTF-32"}
+USUAL_ENCODINGS = {
+    "utf-8": "UTF-8",
+    "utf-16-le": "UTF-16",
+    "utf-16-be": "UTF-16",
+    "utf-32-le": "UTF-32",
+    "utf-32-be": "UTF-32",
+}
 
 
 def too_large(name: str, limit: int | None = None) -> InputError:
@@ -56,7 +62,9 @@ def unpack(raw: bytes, name: str) -> tuple[bytes, str]:
         if path.suffix in UNPACKERS:
             return inflate(raw, path.suffix, name), PurePath(path.stem).suffix
     except (OSError, EOFError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile) as error:
-        raise InputError(f"{name}: cannot be unpacked ({error}). Check that it is whole and has no password, or unpack it yourself.") from None
+        raise InputError(
+            f"{name}: cannot be unpacked ({error}). Check that it is whole and has no password, or unpack it yourself."
+        ) from None
     return raw, path.suffix
 
 
@@ -99,7 +107,8 @@ def as_utf8(raw: bytes, name: str, encoding: str | None = None, problem: str | N
     found = codecs.lookup(decoded.original_encoding or "ascii").name
     accepted = {codecs.lookup(named).name: named} | USUAL_ENCODINGS
     if found not in accepted or decoded.contains_replacement_characters:
-        problem = problem or f'this is not text in UTF-8, UTF-16 or {named}. Name its encoding under [data], as in encoding = "shift_jis".'
+        advice = 'Name its encoding under [data], as in encoding = "shift_jis".'
+        problem = problem or f"this is not text in UTF-8, UTF-16 or {named}. {advice}"
         raise InputError(f"{name}: {problem}")
     return decoded.markup if found == "utf-8" else (decoded.unicode_markup or "").encode(), accepted[found]
 

@@ -61,8 +61,8 @@ def read_long(study: Study, outcome: Intervals | Msdata, subjects: Subjects, sou
     missing = np.bincount(subject, minlength=len(subjects)) == 0
     if are_many(missing) and _all_move(outcome, subject, values):
         text = (
-            f"{table.name} has no rows for {plural(missing.sum(), 'id')}, and everybody in it makes a move, so these may"
-            f" be the censored. {WOULD_BIAS} Add a row for each, which ends when their follow-up did."
+            f"{table.name} has no rows for {plural(missing.sum(), 'id')}, and everybody in it makes a move, so these"
+            f" may be the censored. {WOULD_BIAS} Add a row for each, which ends when their follow-up did."
         )
         raise subjects.tables[0].problem(study.data.id, missing, text)
     if missing.any():

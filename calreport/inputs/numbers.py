@@ -104,7 +104,9 @@ def _parse(table: Table, column: str, values: pa.ChunkedArray, percent_sign: flo
 
 def read_times(table: Table, column: str, unit: str, *, negative: bool = False) -> Floats:
     """Times in the study's `unit`. Plain numbers are taken to be in it, and stored durations are converted to it."""
-    mend = f"Times are numbers of {unit}. In the layouts time-to-event and adtte, dates go under start_date and end_date."
+    mend = (
+        f"Times are numbers of {unit}. In the layouts time-to-event and adtte, dates go under start_date and end_date."
+    )
     times = read_numbers(table, column, mend=mend)
     if not negative and (before := times < 0).any():
         raise table.problem(column, before, "the time is negative. Count time from the start of follow-up.")

@@ -1,8 +1,8 @@
 """The study's subjects: one row each, from the data file and the files joined to it."""
 
 import contextlib
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -12,12 +12,16 @@ import pyarrow.compute as pc
 from calreport.errors import InputError, suggestion
 from calreport.estimators.arrays import Ints
 from calreport.formatting import plural
+from calreport.inputs.codes import fold
+from calreport.inputs.columns import is_text
 from calreport.inputs.numbers import read_numbers
+from calreport.inputs.repeats import count_repeats
 from calreport.inputs.sources import Sources
-from calreport.inputs.table import Table
+from calreport.inputs.table import Table, as_mask
 from calreport.study import Adtte, Study, Wide
 
-ID_ADVICE = "Ids are compared as text, so 007 is not 7."
+ID_ADVICE = "Check too that both files write their ids alike."
+OUTCOME_KEYS = ("time", "status", "state", "start_date", "end_date", "censoring_time", "censoring_date")
 
 
 @dataclass(frozen=True)
@@ -31,6 +35,8 @@ class Subjects:
     in_file: int
     #: Their ids, which other files may still hold.
     all_ids: pa.Array | None
+    #: Where no id is named, how many rows repeat an earlier one beyond what chance and coarse data explain.
+    repeated_rows: int = 0
 
     def __len__(self) -> int:
         return len(self.tables[0])
@@ -46,7 +52,31 @@ class Subjects:
     def ids_in(self, other: Table) -> pa.Array:
         if self.id_column is None:
             raise InputError(f"data.id is required, because {other.name} is joined by id.")
-        return other.ids(self.id_column)
+        ids = other.ids(self.id_column)
+        self._refuse_respelt(other, ids)
+        return ids
+
+    def _refuse_respelt(self, other: Table, ids: pa.Array) -> None:
+        """Ids that fail to join only for their zeros or their letter case are not missing subjects."""
+        assert self.ids is not None
+        if ids.equals(self.ids):
+            return
+        causes = {
+            "their leading zeros, which a spreadsheet drops from a number. Restore the zeros, and store ids as text": (
+                lambda text: pc.utf8_ltrim(text, "0")
+            ),
+            "letter case. Write them alike": pc.utf8_upper,
+        }
+        for cause, simplified in causes.items():
+            if simplified(ids).equals(ids) and simplified(self.ids).equals(self.ids):
+                continue
+            unjoined = np.flatnonzero(~as_mask(pc.is_in(self.ids, ids)))
+            if not len(unjoined):
+                return
+            strangers = ids.filter(pc.invert(pc.is_in(ids, self.ids if self.all_ids is None else self.all_ids)))
+            if (alike := as_mask(pc.is_in(simplified(self.ids.take(unjoined)), simplified(strangers)))).any():
+                text = f"{other.name} has {alike.sum():,} of these ids only in a form that differs in {cause}."
+                raise self.tables[0].problem(self.id_column, unjoined[alike], text)
 
     def positions(self, ids: pa.Array) -> Ints:
         """Which subject each id is, or -1."""
@@ -68,34 +98,68 @@ class Subjects:
         return np.arange(len(self)) if self.ids is None else pc.sort_indices(self.ids).to_numpy().astype(np.int64)
 
     def frame(self) -> pd.DataFrame:
-        """Every column, as numbers where it holds numbers."""
+        """Every column that can be read, as numbers where it holds numbers."""
         columns = {}
         for table in reversed(self.tables):
-            quiet = Table(table.name, table.columns, table.rows, table.decimal)
-            for name, values in zip(table.columns.column_names, table.columns.columns, strict=True):
-                columns[name] = values.to_pandas()
-                if name != self.id_column and pd.api.types.is_string_dtype(columns[name]):
-                    with contextlib.suppress(InputError):
+            quiet = replace(table, readings=[])
+            table.columns.load_wanted(["*"])
+            for name in table.columns.column_names:
+                with contextlib.suppress(InputError):
+                    values = table.column(name)
+                    columns[name] = values.to_pandas(date_as_object=False)
+                    if is_text(values) and fold(name) != fold(self.id_column or ""):
                         columns[name] = read_numbers(quiet, name)
         return pd.DataFrame(columns)
 
 
+def _outcome_columns(study: Study) -> list[str]:
+    outcome = study.outcome
+    columns = [getattr(outcome, key, None) for key in OUTCOME_KEYS]
+    if isinstance(outcome, Wide):
+        columns += [column for state in outcome.states.values() for column in (state.time, state.status)]
+    if isinstance(outcome, Adtte):
+        columns += ["PARAMCD", "AVAL", "AVALU", "CNSR", outcome.description]
+    return [column for column in columns if column]
+
+
 def named_columns(study: Study) -> Iterator[str | None]:
     """The columns that the study may look for among its subjects."""
-    outcome, analysis = study.outcome, study.analysis
+    analysis = study.analysis
     yield from (study.data.id, analysis.cluster, *study.data.where, *study.report.characteristics)
     yield from (*analysis.censoring_strata, *analysis.censoring_covariates, *analysis.resample_strata)
     yield from (subgroup.column for subgroup in study.subgroups)
-    yield from (getattr(outcome, key, None) for key in ("time", "status", "state", "start_date", "end_date"))
-    if isinstance(outcome, Wide):
-        yield from (column for state in outcome.states.values() for column in (state.time, state.status))
+    yield from _outcome_columns(study)
     for target in study.targets:
         yield from (column for model in target.predictions.values() for column in model.values())
+        yield from (pattern for model in target.draws.values() for patterns in model.values() for pattern in patterns)
 
 
 def read_subjects(study: Study, sources: Sources) -> Subjects:
+    subjects = _select_subjects(study, sources)
+    return subjects if study.data.id else replace(subjects, repeated_rows=_repeated_rows(study, subjects.tables[0]))
+
+
+def _repeated_rows(study: Study, table: Table) -> int:
+    """Judged by the study's own columns, so that a row number or a visit's date does not hide a repeat."""
+
+    def readable(names: Iterable[str | None]) -> list[pa.ChunkedArray]:
+        columns = []
+        for name in filter(None, names):
+            with contextlib.suppress(InputError):  # It is reported where it is needed.
+                columns.append(table.column(name))
+        return columns
+
+    outcome = _outcome_columns(study)
+    predictions = [
+        column for target in study.targets for model in target.predictions.values() for column in model.values()
+    ]
+    others = set(named_columns(study)) - {*outcome, *predictions}
+    return count_repeats(readable(outcome), readable(predictions), readable(others))
+
+
+def _select_subjects(study: Study, sources: Sources) -> Subjects:
     data, wanted = study.data, list(named_columns(study))
-    whole = sources.table(data.file, data.sheet, wanted)
+    whole = replace(sources.table(data.file, data.sheet, wanted), id_column=data.id)
     if isinstance(study.outcome, Adtte):
         whole = whole.take(np.flatnonzero(whole.matching({"PARAMCD": [study.outcome.paramcd]})))
     # A filter on the data file itself comes first, because it may be what leaves one row per subject.
@@ -108,7 +172,7 @@ def read_subjects(study: Study, sources: Sources) -> Subjects:
         whole.note(data.id, "Subject id, as text. No output contains it.")
     subjects = Subjects(tables, data.id, ids, len(whole), None)
     for join in data.join:
-        other = sources.table(join.file, join.sheet, wanted)
+        other = replace(sources.table(join.file, join.sheet, [*wanted, *join.where]), id_column=data.id)
         other = other.take(np.flatnonzero(other.matching(join.where)))
         rows = subjects.rows_in(other, "A joined file has one row per subject; choose rows with its where.")
         if (absent := rows < 0).any():
@@ -125,8 +189,7 @@ def read_subjects(study: Study, sources: Sources) -> Subjects:
     rows = np.flatnonzero(kept)
     all_ids, in_file = None, len(whole)
     if data.id and ids is not None:
-        named = whole.take(np.flatnonzero(np.asarray(pc.is_valid(whole.column(data.id)))))
-        ids, all_ids = ids.take(rows), pc.unique(named.ids(data.id))
+        ids, all_ids = ids.take(rows), pc.unique(whole.ids_or_nulls(data.id).drop_null())
         in_file = len(all_ids)
     return Subjects([table.take(rows) for table in tables], data.id, ids, in_file, all_ids)
 
@@ -142,4 +205,10 @@ def _refuse_repeats(table: Table, column: str | None, ids: pa.Array, mend: str) 
             return
     codes = pc.dictionary_encode(ids).indices.to_numpy()
     if (repeated := np.bincount(codes)[codes] > 1).any():
+        if column and _are_rounded(table.column(column).filter(repeated)):
+            mend = "A spreadsheet has rounded long ids, to numbers such as 1.23457E+11. Export them again, as text."
         raise table.problem(column, repeated, f"duplicate id: the same id is in more than one row. {mend}")
+
+
+def _are_rounded(ids: pa.ChunkedArray) -> bool:
+    return is_text(ids) and bool(pc.all(pc.match_substring_regex(ids, r"^\d[.,]\d+E\+\d\d$")).as_py())

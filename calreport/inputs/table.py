@@ -117,6 +117,14 @@ class Table:
         return InputError(f"{place}, {'row' if len(numbers) == 1 else 'rows'} {rows}{more}: {text}")
 
     def ids(self, column: str) -> pa.Array:
+        ids = self.ids_or_nulls(column)
+        if ids.null_count:
+            raise self.problem(
+                column, as_mask(ids.is_null()), "the value is missing. Fill it in, or remove these rows."
+            )
+        return ids
+
+    def ids_or_nulls(self, column: str) -> pa.Array:
         """As text, so that leading zeros are kept. A whole number is its digits, however it was spelt."""
         values = self.column(column)
         if pa.types.is_floating(values.type):
@@ -126,9 +134,7 @@ class Table:
         text = pc.utf8_trim_whitespace(pc.cast(values, pa.large_string())).combine_chunks()
         if not pa.types.is_integer(values.type) and not pc.all(pc.ascii_is_alnum(text)).as_py():
             text = _plain_numbers(text)
-        if (empty := as_mask(pc.equal(text.fill_null(""), ""))).any():
-            raise self.problem(column, empty, "the value is missing. Fill it in, or remove these rows.")
-        return text
+        return pc.if_else(pc.equal(text, ""), None, text)
 
     def is_labelled(self, column: str) -> bool:
         """Whether the file has a label for each of the column's values, which makes its numbers codes."""
@@ -161,7 +167,7 @@ class Table:
             elif value.casefold() not in MISSING_NUMBERS:
                 unknown.append(index)
         if unknown and not self.may_show(column, len(unknown)):
-            text = f"{len(unknown):,} different values are not among the study's codes. Check that this is the right column."
+            text = f"{len(unknown):,} different values are not among the study's codes. Is this the right column?"
             raise self.problem(column, np.isin(found.codes, unknown), text)
         if unknown:
             codes = quoted(sorted({found.spelt(index) for index in unknown}))
@@ -187,7 +193,9 @@ class Table:
         """A value that is misspelt, in the study or by a wrong encoding, would drop its subjects."""
         if len(wanted) == 1:
             return
-        matched = set().union(*found.meanings(CodeBook({fold(code_key(each)): fold(code_key(each)) for each in wanted})))
+        matched = set().union(
+            *found.meanings(CodeBook({fold(code_key(each)): fold(code_key(each)) for each in wanted}))
+        )
         dropped = [found.labels[index] or found.values[index] for index in np.unique(found.codes[~chosen])]
         for value in wanted:
             if fold(code_key(value)) in matched:

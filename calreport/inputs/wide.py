@@ -41,12 +41,16 @@ def read_wide(study: Study, outcome: Wide, subjects: Subjects) -> Outcomes:
     return Outcomes(states, build_history(stays, table, states.absorbing, missing), missing, missing_problems)
 
 
-def _refuse_selective(time_table: Table, table: Table, columns: WideState, state: str, times: Floats, status: Ints) -> None:
+def _refuse_selective(
+    time_table: Table, table: Table, columns: WideState, state: str, times: Floats, status: Ints
+) -> None:
     lacking, entered, others = np.isnan(times), status == 1, status == 0
     refuse_blank_code(table, columns.status, status == BLANK, others, "censored", "censored")
     mend = "Give them the time at which their follow-up ended."
     refuse_selective(time_table, columns.time, lacking, others, entered, f'subjects who did not enter "{state}"', mend)
-    refuse_selective(time_table, columns.time, lacking, entered, others, f'subjects who entered "{state}"', "Fill it in.")
+    refuse_selective(
+        time_table, columns.time, lacking, entered, others, f'subjects who entered "{state}"', "Fill it in."
+    )
 
 
 def _allowed(outcome: Wide, states: States) -> Mask:

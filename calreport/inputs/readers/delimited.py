@@ -165,7 +165,7 @@ class Body:
         return breaks + (not self.content.endswith((b"\n", b"\r")))
 
     def _refuse_open_quotes(self) -> None:
-        """Arrow lets a quote that is never closed take the later rows into its cell. Python's strict reader does not."""
+        """Arrow lets an open quote take the later rows into its cell. Python's strict reader does not."""
         stream = io.BytesIO(self.content)
         stream.seek(self.start)
         row, usual_limit = self.first_row, csv.field_size_limit(2**31 - 1)
@@ -192,8 +192,8 @@ class Body:
         if many and cells == self.width + 1:
             advice += " If R wrote the file with row names, write it with row.names = FALSE."
         raise InputError(
-            f"{self.name}, {'row' if len(filled) == 1 else 'rows'} {numbers}{' and more' if many else ''}: {cells} cells"
-            f" where the header has {self.width}. {advice}"
+            f"{self.name}, {'row' if len(filled) == 1 else 'rows'} {numbers}{' and more' if many else ''}:"
+            f" {cells} cells where the header has {self.width}. {advice}"
         )
 
 

@@ -156,7 +156,9 @@ class Vectors:
         return Column(pa.chunked_array([pa.array(amounts, from_pandas=True)]), unit=unit) if unit else None
 
     def _from_calendar_fields(self, node: RObject, attributes: dict[str, RObject]) -> Column | Unusable:
-        second, minute, hour, day, month, year = np.broadcast_arrays(*(as_floats(expanded(each)) for each in node.value[:6]))
+        second, minute, hour, day, month, year = np.broadcast_arrays(
+            *(as_floats(expanded(each)) for each in node.value[:6])
+        )
         months = np.nan_to_num((year - 70) * 12 + month).astype(np.int64).astype("datetime64[M]")
         days = np.where(np.isnan(year + month), np.nan, months.astype("datetime64[D]").astype(np.int64) + day - 1)
         on_the_clock = days * SECONDS_PER_DAY + hour * 3600 + minute * 60 + second

@@ -53,12 +53,22 @@ class _Parser(ParserXDR):
         super().__init__(content, expand_altrep=False, altrep_constructor_dict={})
         self.content = content
 
-    def parse_R_object(self, reference_list: Any = None, bytecode_rep_list: Any = None, info_int: Any = None) -> RObject:
+    def parse_R_object(
+        self, reference_list: Any = None, bytecode_rep_list: Any = None, info_int: Any = None
+    ) -> RObject:
         references = [] if reference_list is None else reference_list
         start = self.file.tell()
         flags = int.from_bytes(self.content[start : start + 4], "big")
         code = flags & 0xFF
-        if info_int in IN_BYTECODE or code not in (TEXT, RAW, WEAK_REFERENCE, PERSISTENT, PACKAGE, BASE_NAMESPACE, UNBOUND):
+        if info_int in IN_BYTECODE or code not in (
+            TEXT,
+            RAW,
+            WEAK_REFERENCE,
+            PERSISTENT,
+            PACKAGE,
+            BASE_NAMESPACE,
+            UNBOUND,
+        ):
             return super().parse_R_object(references, bytecode_rep_list, info_int)
         self.parse_int()
         info = parse_r_object_info(flags if code in (TEXT, RAW, WEAK_REFERENCE) else RObjectType.NILVALUE.value)

@@ -70,7 +70,7 @@ def read_stat_file(raw: bytes, name: str, suffix: str, wanted: Collection[str], 
     as_bytes = suffix == ".xpt" or encoding is not None
 
     def parse(**options: Any) -> tuple[pd.DataFrame, Any]:
-        hint = 'If its text is in another encoding than it records, name that under [data], as in encoding = "windows-1252".'
+        hint = "If its text is not in the encoding that it records, set encoding under [data]."
         with reading_as(f"a {package} file", name, hint), warnings.catch_warnings(action="ignore"):
             frame, metadata = getattr(pyreadstat, reader)(
                 io.BytesIO(raw), encoding=AS_BYTES if as_bytes else None, disable_datetime_conversion=True, **options
@@ -82,7 +82,9 @@ def read_stat_file(raw: bytes, name: str, suffix: str, wanted: Collection[str], 
         return read_text(text.encode(AS_BYTES), name, encoding) if as_bytes and not text.isascii() else text
 
     if suffix == ".xpt" and raw.startswith(b"**COMPRESSED**"):
-        raise InputError(f"{name}: PROC CPORT wrote this file, and only SAS reads that. Write it with the XPORT engine.")
+        raise InputError(
+            f"{name}: PROC CPORT wrote this file, and only SAS reads that. Write it with the XPORT engine."
+        )
     try:
         head = parse(metadataonly=True)[1]
     except InputError:  # Perhaps only a label is not in the encoding that the file records.

@@ -20,7 +20,7 @@ from calreport.inputs.columns import Column, Unusable
 from calreport.units import DAYS_PER
 
 NESTED = Unusable(
-    "holds a list or a table in each row. Give each value a column of its own, as tidyr's unnest or pandas' explode does"
+    "holds a list or a table in each row. Give each value a cell of its own, with tidyr's unnest or pandas' explode"
 )
 SECONDS_PER_DAY = 86_400
 TICKS_PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
@@ -52,11 +52,17 @@ def from_arrow(values: pa.Array | pa.ChunkedArray) -> Column | Unusable:
         return Column(pa.chunked_array([days], pa.float64()), unit="days")
     if types.is_timestamp(kind) or types.is_date(kind):
         return _from_moments(values)
-    if any(test(kind) for test in (types.is_binary, types.is_large_binary, types.is_binary_view, types.is_fixed_size_binary)):
+    if any(
+        test(kind)
+        for test in (types.is_binary, types.is_large_binary, types.is_binary_view, types.is_fixed_size_binary)
+    ):
         return _from_binary(values)
     if types.is_nested(kind):
         return NESTED
-    if any(test(kind) for test in (types.is_string, types.is_large_string, types.is_integer, types.is_floating, types.is_boolean)):
+    if any(
+        test(kind)
+        for test in (types.is_string, types.is_large_string, types.is_integer, types.is_floating, types.is_boolean)
+    ):
         return Column(values)
     return Unusable(f"has the type {kind}. Convert it to numbers, text or dates")
 
@@ -93,7 +99,9 @@ def _from_moments(values: pa.ChunkedArray) -> Column | Unusable:
     moments = values.cast(pa.timestamp("us", getattr(values.type, "tz", None)), safe=False)
     first, last = (each.as_py() or 0 for each in pc.min_max(moments.cast(pa.int64())).values())
     if first / 1e6 < CALENDAR[0] or last / 1e6 >= CALENDAR[1]:
-        return Unusable("is stored as dates, but some are outside the years 1 to 9999. Correct its values or its format")
+        return Unusable(
+            "is stored as dates, but some are outside the years 1 to 9999. Correct its values or its format"
+        )
     local = moments
     if moments.type.tz:
         # A zone that this machine does not know leaves the instants right all the same.
