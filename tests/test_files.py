@@ -14,6 +14,7 @@ import rdata
 from support import BY_SEX, TIME_TO_EVENT, WHOLE, assert_same_estimates, cohort, refusal, run
 
 from calreport import limits
+from calreport.inputs.sources import Sources
 
 DATA = cohort(150).assign(sex=lambda data: data.sex.map({"F": "Féminin", "M": "Mâle"}))
 CSV = DATA.to_csv(index=False, lineterminator="\n")
@@ -64,6 +65,10 @@ TEXT_FORMS = {
     "r row names": DATA.set_axis(DATA.id.astype(str).values).to_csv(sep=" ", quoting=2, index_label=False),
     "percent signs": DATA.assign(risk=[f"{100 * each:.4f}%" for each in DATA.risk]).to_csv(index=False),
     "a note over two lines": DATA.assign(note="one,\ntwo").to_csv(index=False),
+    "a note that looks like rows": DATA.assign(note="see\n" + "a," * 20 + '\n"b"').to_csv(index=False),
+    "a header over two lines": DATA.assign(**{"Weight,\r\n(kg)": 70}).to_csv(index=False),
+    "an unused list of codes": DATA.assign(codes="1,2").to_csv(index=False),
+    "inches in a note": DATA.assign(note="5X tall").to_csv(index=False).replace("X", '"'),
 }
 
 
@@ -181,3 +186,51 @@ def test_r_writes_a_missing_label_bare_and_a_real_one_in_quotes(tmp_path):
 def test_the_size_limit_holds_once_unpacked(tmp_path, monkeypatch, name, pack):
     monkeypatch.setattr(limits, "FILE_BYTES", 2**20)
     assert "over the limit of 1 MiB" in refused(saved(tmp_path, pack(b"0" * 2**21), name))
+
+
+@pytest.mark.parametrize(
+    ("label", "encoding", "named"),
+    [
+        *((label, "utf-8", None) for label in ("≥65", "é", "µg", "Ⅲ", "男")),
+        ("€5 – œ", "cp1252", None),
+        ("≥65", "utf-16", None),
+        ("≥65", "utf-16-le", "utf-16-le"),
+        ("Plzeň", "iso-8859-2", "latin2"),
+        ("Plzeň", "utf-8", "latin2"),
+        ("東京", "shift_jis", "shift_jis"),
+    ],
+)
+def test_a_label_is_read_in_its_encoding(tmp_path, label, encoding, named):
+    path = saved(tmp_path, DATA.assign(sex=["x"] * 148 + [label] * 2).to_csv(index=False).encode(encoding))
+    assert read(path, {"encoding": named, "where": {"sex": label}}).table.value(WHOLE, "n") == 2
+
+
+def test_an_encoding_is_never_guessed(tmp_path):
+    path = saved(tmp_path, DATA.assign(sex="男性、").to_csv(index=False).encode("shift_jis"))
+    assert "Name its encoding" in refused(path)
+    assert '"klingon" is not an encoding' in refused(path, {"encoding": "klingon"})
+
+
+def test_a_file_without_a_header_does_not_show_its_first_subject(tmp_path):
+    message = refused(saved(tmp_path, "NHS1,5,1,0.5,F\nNHS2,6,0,0.5,M\n"))
+    assert "Add a header row" in message
+    assert "NHS" not in message
+
+
+def test_rows_are_numbered_as_records_below_a_header_of_two_lines(tmp_path):
+    text = 'id,time,status,risk,sex,"a\nb"\n1,1,1,0.5,F,"c\nd"\n2,-1,0,0.5,M,\n'
+    assert "row 3: the time is negative" in refused(saved(tmp_path, text))
+
+
+def test_the_decimal_mark_may_show_in_any_row(tmp_path):
+    rows = [f"{index};1.826;0;1;F\n" for index in range(200)]
+    path = saved(tmp_path, "id;time;status;risk;sex\n" + "".join(rows) + "200;1.826;0;0,5;F\n")
+    assert read(path).table.value(WHOLE, "censored") == 0
+
+
+def test_unused_columns_are_not_read(tmp_path):
+    unused = pd.DataFrame(1.5, DATA.index, [f"v{index}" for index in range(2000)])
+    path = saved(tmp_path, pd.concat([unused, DATA.assign(p_1=0, p_2=0)], axis=1).to_csv(index=False) + "\n")
+    columns = Sources(tmp_path).table(path.name, None, ["ID", "time", "p_{horizon}"]).columns
+    assert {columns.column_names[each] for each in columns.loaded} == {"id", "time", "p_1", "p_2", "p_dead", "p_well"}
+    assert_same_estimates(expected(), read(path))

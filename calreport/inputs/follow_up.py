@@ -90,9 +90,7 @@ def _follow_up_from_dates(study: Study, outcome: Timed, subjects: Subjects, cens
     start, end = dates.days[:2]
     everybody = np.ones(len(end), dtype=bool)
     starts, ends = Cells(*named[0], everybody), Cells(*named[1], everybody)
-    ends.table.note(
-        ends.column, f'Dates ({dates.described}). Time is this date less "{columns[0]}", with no day added.'
-    )
+    ends.table.note(ends.column, f'Dates ({dates.described}). Time is this less "{columns[0]}", with no day added.')
     ends_in_use = [ends]
     if outcome.censoring_date:
         last_seen = Cells(*named[2], censored & (~np.isnan(dates.days[2]) | np.isnan(end)))

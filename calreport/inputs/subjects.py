@@ -41,6 +41,11 @@ class Subjects:
     def __len__(self) -> int:
         return len(self.tables[0])
 
+    def take(self, rows: Ints) -> "Subjects":
+        """Some of the subjects. Other files may still hold the ids of the rest."""
+        tables, ids = [table.take(rows) for table in self.tables], None if self.ids is None else self.ids.take(rows)
+        return replace(self, tables=tables, ids=ids, all_ids=self.ids if self.all_ids is None else self.all_ids)
+
     def table_with(self, column: str) -> Table:
         for table in self.tables:
             if table.has(column):
@@ -125,12 +130,13 @@ def _outcome_columns(study: Study) -> list[str]:
 def named_columns(study: Study) -> Iterator[str | None]:
     """The columns that the study may look for among its subjects."""
     analysis = study.analysis
-    yield from (study.data.id, analysis.cluster, *study.data.where, *study.report.characteristics)
+    yield from (study.data.id, analysis.cluster, *study.data.where, *(each.column for each in study.report.described))
+    yield from (study.data.weights, study.data.imputation, study.data.entry_date, study.data.patient)
     yield from (*analysis.censoring_strata, *analysis.censoring_covariates, *analysis.resample_strata)
     yield from (subgroup.column for subgroup in study.subgroups)
     yield from _outcome_columns(study)
     for target in study.targets:
-        yield from (column for model in target.predictions.values() for column in model.values())
+        yield from study.prediction_columns(target)
         yield from (pattern for model in target.draws.values() for patterns in model.values() for pattern in patterns)
 
 
@@ -150,9 +156,7 @@ def _repeated_rows(study: Study, table: Table) -> int:
         return columns
 
     outcome = _outcome_columns(study)
-    predictions = [
-        column for target in study.targets for model in target.predictions.values() for column in model.values()
-    ]
+    predictions = [column for target in study.targets for column in study.prediction_columns(target)]
     others = set(named_columns(study)) - {*outcome, *predictions}
     return count_repeats(readable(outcome), readable(predictions), readable(others))
 

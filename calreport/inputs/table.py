@@ -97,8 +97,11 @@ class Table:
             return self
         return replace(self, rows=self.rows[rows], positions=rows if self.positions is None else self.positions[rows])
 
-    def only(self, column: str) -> "Table":
-        return self
+    def followed_by(self, others: Iterable["Table"]) -> "Table":
+        """These rows and then those of other takes from the same file, end to end."""
+        parts = [self, *others]
+        positions = [np.arange(len(part)) if part.positions is None else part.positions for part in parts]
+        return replace(self, positions=np.concatenate(positions), rows=np.concatenate([part.rows for part in parts]))
 
     def may_show(self, column: str, count: int) -> bool:
         """Whether a message may list this many of the column's different values. Codes repeat, and ids do not."""
