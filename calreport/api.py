@@ -164,19 +164,24 @@ def asset_paths(study: Study, folder: Path) -> dict[str, Path]:
     return {key: folder / name for key, name in named.items() if name}
 
 
+def sources_of(study: StudyFile, frames: Mapping[str, pd.DataFrame] | None = None) -> Sources:
+    return Sources(study.folder, frames, study.definition.data.decimal)
+
+
 def read_inputs(
     study: StudyFile, data: pd.DataFrame | Mapping[str, pd.DataFrame] | None = None, *, keep_frame: bool = False
 ) -> tuple[list[Cohort], Sources, PlanStatus | None]:
-    definition, plan = study.definition, None
+    definition, locked, lock_name = study.definition, None, ""
     frames = {definition.data.file: data} if isinstance(data, pd.DataFrame) else data
-    sources = Sources(study.folder, frames, definition.data.decimal)
+    sources = sources_of(study, frames)
     if study.path:
         sources.record(study.path.name, study.content, study.path)
         if (path := lock.lock_path(study.path)).exists():
             content = read_bytes(path, path.name, 16 * limits.STUDY_FILE_BYTES)
             sources.record(path.name, content, path)
-            plan = lock.compare_with_lock(definition, content, path.name)
+            locked, lock_name = lock.read_lock(content, path.name), path.name
     cohorts = read_cohorts(definition, sources, keep_frame)
+    plan = lock.compare_with_lock(definition, sources, locked, lock_name) if locked else None
     read = {each.name for each in sources.inputs}
     if unused := [name for name in frames or () if public_name(name) not in read]:
         raise InputError(f'data: the study names no file "{unused[0]}". {suggestion(unused[0], read, "files")}')

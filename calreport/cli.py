@@ -192,6 +192,8 @@ def check(study: Path) -> None:
             ]
         )
         echo(f"  {change}" for change in plan.changes)
+        if plan.predictions != "changed":
+            echo([f"The lock {'covers' if plan.predictions == 'unchanged' else 'does not cover'} the predictions."])
     echo(["\nNo problems found."])
 
 
@@ -287,7 +289,7 @@ def schema() -> None:
 def lock(study: Path) -> None:
     """Record the analysis plan before outcomes are examined.
 
-    Later reports say whether the plan has changed. No data file is read.
+    Later reports say whether the plan has changed, and the predictions, if they exist now. No outcome is read.
 
     \b
     Example:
@@ -296,11 +298,17 @@ def lock(study: Path) -> None:
     from calreport import api, outputs
     from calreport.inputs.lock import lock_path, make_lock
 
-    record, path = make_lock(api.load_study(study).definition, api.today()), lock_path(study)
+    loaded, path = api.load_study(study), lock_path(study)
     if path.exists():
         raise InputError(f"{path} already exists. A plan is locked once; later reports list any changes to it.")
+    record, unread = make_lock(loaded.definition, api.sources_of(loaded), api.today())
     outputs.write_together(path.parent, {path.name: (record.model_dump_json(indent=2) + "\n").encode()})
     echo([f"Wrote {path}.", f"SHA-256 of the plan: {record.sha256}"])
+    if unread:
+        echo([f"It covers {'only some' if record.predictions else 'none'} of the predictions:"])
+        echo(f"  {problem}" for problem in unread)
+    else:
+        echo(["It covers the predictions too."])
     echo(
         ["A lock proves its date only if this hash is deposited elsewhere, such as in a registry or a signed protocol."]
     )

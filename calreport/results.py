@@ -133,6 +133,8 @@ class PlanStatus(Record):
     changes: list[str]
     #: The groupings that were added or changed since.
     post_hoc: list[str]
+    #: "not-covered" where the lock holds no hash of some of the predictions that were used.
+    predictions: Literal["unchanged", "changed", "not-covered"] = "not-covered"
 
 
 class Provenance(Record):

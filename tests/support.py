@@ -10,6 +10,7 @@ import pytest
 from click.testing import CliRunner
 
 import calreport
+from calreport import api
 from calreport.cli import main
 from calreport.resources import EXAMPLES
 from calreport.results import Key
@@ -39,6 +40,23 @@ def definition(horizon=5, target=None, data=None, **more):
 
 def report(frames, refit=None, folder=".", **changes):
     return calreport.analyse(calreport.build_study(definition(**changes), folder), frames, refit=refit)
+
+
+def cohorts(frames, **changes):
+    """What the analysis is given: one cohort per imputation."""
+    return api.read_inputs(calreport.build_study(definition(**changes)), frames)[0]
+
+
+def only_target(frames, **changes):
+    ((target,),) = (each.targets for each in cohorts(frames, **changes))
+    return target
+
+
+def refused(frames, **changes):
+    """The message with which the inputs are refused, before any analysis."""
+    with pytest.raises(calreport.InputError) as caught:
+        cohorts(frames, **changes)
+    return str(caught.value)
 
 
 def run(frames, **changes):

@@ -25,7 +25,11 @@ def predictions_table(study: Study, target: Target, sources: Sources) -> Table:
     """The rows of the target's own file that `predictions_where` keeps."""
     assert target.predictions_file is not None
     wanted = [study.data.id, target.predictions_horizon, target.predictions_time, *target.predictions_where]
-    wanted += [*study.prediction_columns(target), *(subgroup.column for subgroup in study.subgroups)]
+    wanted += [
+        *study.prediction_columns(target),
+        *target.draw_patterns,
+        *(subgroup.column for subgroup in study.subgroups),
+    ]
     table = sources.table(target.predictions_file, target.predictions_sheet, wanted)
     return table.take(np.flatnonzero(table.matching(target.predictions_where)))
 

@@ -159,11 +159,15 @@ def refitted_predictions(target: "TargetCohort", frame: pd.DataFrame) -> dict[st
     return found
 
 
+def matches_pattern(column: str, pattern: str) -> bool:
+    return fnmatch.fnmatchcase(fold(column), fold(pattern))
+
+
 def draw_columns(patterns: list[str], window: Window, tables: list[Table]) -> list[str]:
     names = [name for table in tables for name in table.columns.column_names]
     columns: list[str] = []
     for pattern in map(window.column, patterns):
         # Sorted, so that the draws of different destinations pair up whatever the order of the file's columns.
-        matches = sorted(name for name in names if fnmatch.fnmatchcase(fold(name), fold(pattern)))
+        matches = sorted(name for name in names if matches_pattern(name, pattern))
         columns += matches if "*" in pattern and matches else [pattern]
     return list(dict.fromkeys(columns))

@@ -1,5 +1,6 @@
 """From TOML, or a dictionary, to a Study, with errors that name the key."""
 
+import re
 import tomllib
 from collections.abc import Mapping
 from typing import Any, get_args
@@ -37,10 +38,21 @@ ADVICE = {
 }
 
 
+class _AsWritten(float):
+    """A number that keeps its zeros where it is used as text, so that `site = 1.10` does not mean the site 1.1."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+
+    def __str__(self) -> str:
+        has_padding = re.fullmatch(r"-?\d+\.\d*[1-9]0+", self.text)
+        return self.text if has_padding else repr(self)
+
+
 def parse_study(raw: bytes, name: str) -> study.Study:
     text = read_text(raw, name).replace("\r\n", "\n").replace("\r", "\n")
     try:
-        return build_study(tomllib.loads(text), name)
+        return build_study(tomllib.loads(text, parse_float=_AsWritten), name)
     except RecursionError:
         raise InputError(f"{name}: not valid TOML: its lists or tables are nested too deeply.") from None
     except tomllib.TOMLDecodeError as error:

@@ -109,6 +109,10 @@ class Target(Section):
         """The columns that hold one window's predictions, draws aside."""
         return [window.column(column_of(each)) for model in self.predictions.values() for each in model.values()]
 
+    @property
+    def draw_patterns(self) -> list[str]:
+        return [pattern for model in self.draws.values() for patterns in model.values() for pattern in patterns]
+
     def baseline_survival(self, model: CoxModel, window: Window) -> float:
         return float(as_list(model.baseline_survival)[as_list(self.horizon).index(window.given_horizon)])
 

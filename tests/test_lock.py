@@ -1,0 +1,159 @@
+"""The lock holds the predictions by subject, and nothing else of the data."""
+
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from support import cli, cohort, edit
+
+import calreport
+from calreport import api
+
+STUDY = """
+title = "A study"
+population = "Adults"
+design = "external"
+time_unit = "years"
+[data]
+file = "data.csv"
+id = "id"
+[outcome]
+layout = "time-to-event"
+origin = "Well"
+time = "time"
+status = "status"
+censored = [0]
+states = { 1 = "Ill", 2 = "Dead" }
+[[target]]
+name = "T"
+estimand = "first-exit"
+horizon = 5
+[target.predictions.M]
+Ill = "risk"
+"""
+DATA = cohort(100)
+
+
+@pytest.fixture
+def study(tmp_path):
+    (tmp_path / "study.toml").write_text(STUDY)
+    return tmp_path / "study.toml"
+
+
+def save(study, data, name="data.csv", **options):
+    data.to_csv(study.with_name(name), index=False, **options)
+
+
+def plan(study):
+    return api.read_inputs(calreport.load_study(study))[2]
+
+
+def test_outcomes_may_be_added_and_the_file_sorted_and_saved_again(study):
+    save(study, DATA[["id", "risk"]])
+    assert "covers the predictions too" in cli("lock", study).stdout
+    save(study, DATA.sample(frac=1, random_state=1).astype({"risk": "float32"}), sep=";", decimal=",")
+    assert (plan(study).predictions, plan(study).changes) == ("unchanged", [])
+    assert "The lock covers the predictions" in cli("check", study).stdout
+
+
+@pytest.mark.parametrize(
+    "altered",
+    [
+        DATA.assign(risk=DATA.risk * 0.9),
+        DATA.assign(risk=DATA.risk + 1e-6 * (DATA.id == 7)),
+        DATA.assign(risk=np.roll(DATA.risk, 1)),
+        DATA[1:],
+    ],
+    ids=["rescaled", "one", "swapped", "dropped"],
+)
+def test_other_predictions_are_a_change(study, altered):
+    save(study, DATA)
+    cli("lock", study)
+    save(study, altered)
+    assert plan(study).predictions == "changed"
+    assert plan(study).changes == ['target "T": the predictions in "risk" are not those that were locked']
+
+
+@pytest.mark.parametrize("before", [None, DATA[["id", "age"]]])
+def test_a_plan_is_locked_before_its_predictions_exist(study, before):
+    if before is not None:
+        save(study, before)
+    outcome = cli("lock", study)
+    assert outcome.exit_code == 0
+    assert "covers none of the predictions" in outcome.stdout
+    save(study, DATA)
+    assert (plan(study).predictions, plan(study).changes) == ("not-covered", [])
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("horizon = 5", 'horizon = 5\npredictions_file = "risks.csv"'),
+        ('id = "id"', 'id = "id"\njoin = [{ file = "risks.csv" }]'),
+    ],
+)
+def test_a_file_of_predictions_is_covered_before_the_data_exist(study, old, new):
+    edit(study, old, new)
+    save(study, DATA[["id", "risk"]], "risks.csv")
+    cli("lock", study)
+    save(study, DATA.drop(columns="risk"))
+    assert plan(study).predictions == "unchanged"
+
+
+def test_a_model_added_later_is_not_covered(study):
+    save(study, DATA)
+    cli("lock", study)
+    edit(study, 'Ill = "risk"', 'Ill = "risk"\n[target.predictions.Other]\nDead = "p_dead"')
+    assert (plan(study).predictions, len(plan(study).changes)) == ("not-covered", 1)
+
+
+def test_moving_a_prediction_to_an_earlier_visit_is_a_change(study):
+    edit(study, "horizon = 5", 'horizon = 5\npredictions_file = "visits.csv"\npredictions_time = "when"')
+    visits = pd.concat([DATA[["id", "risk"]].assign(when=0), DATA[["id"]].assign(risk=0.5, when=1)])
+    save(study, DATA)
+    save(study, visits, "visits.csv")
+    cli("lock", study)
+    assert plan(study).predictions == "unchanged"
+    save(study, visits.assign(when=1 - visits.when), "visits.csv")
+    assert plan(study).predictions == "changed"
+
+
+def test_a_draw_that_is_taken_away_is_a_change(study):
+    edit(study, 'Ill = "risk"', 'Ill = "risk"\n[target.draws.M]\nIll = "draw*"')
+    save(study, DATA.assign(draw1=0.1, draw2=0.2, draw3=0.3))
+    cli("lock", study)
+    assert plan(study).predictions == "unchanged"
+    save(study, DATA.assign(draw1=0.1, draw2=0.2))
+    assert plan(study).predictions == "changed"
+
+
+def test_the_hashes_cannot_be_taken_out_of_a_lock(study):
+    save(study, DATA)
+    cli("lock", study)
+    path = study.with_name("study.lock.json")
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"predictions": {}}))
+    assert "does not match its hash" in cli("check", study).stderr
+
+
+def test_the_lock_is_the_same_whatever_the_outcomes(study):
+    locks = []
+    for data in (DATA, DATA.assign(status=1, time=2)):
+        save(study, data)
+        locks.append((cli("lock", study).stdout, study.with_name("study.lock.json").read_text()))
+        study.with_name("study.lock.json").unlink()
+    assert locks[0] == locks[1]
+
+
+def test_a_lock_of_format_1_is_unchanged_and_does_not_cover_the_predictions(tmp_path):
+    shutil.copytree(Path(__file__).parent / "stored" / "format-1", tmp_path / "old")
+    found = plan(tmp_path / "old" / "study.toml")
+    assert (found.predictions, found.changes, found.post_hoc) == ("not-covered", [], [])
+
+
+def test_a_code_without_quotes_keeps_its_zeros(study):
+    save(study, DATA.assign(site=["1.1"] * 30 + ["1.10"] * 70))
+    edit(study, 'id = "id"', 'id = "id"\nwhere = { site = 1.10 }')
+    assert len(api.read_inputs(calreport.load_study(study))[0][0].targets[0].members) == 70
