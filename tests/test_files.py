@@ -175,7 +175,8 @@ def test_ids_keep_their_leading_zeros(tmp_path):
 
 
 def test_r_writes_a_missing_label_bare_and_a_real_one_in_quotes(tmp_path):
-    path = saved(tmp_path, '"id","time","status","risk","sex"\n1,9,0,0.5,"NA"\n2,9,0,0.5,NA\n3,9,0,0.5,"EU"\n')
+    rows = [f"{index},9,0,0.5,{label}\n" for index, label in enumerate(['"NA"', "NA", '"EU"'] * 2)]
+    path = saved(tmp_path, '"id","time","status","risk","sex"\n' + "".join(rows))
     assert read(path).targets[0].groupings[0].groups == ["EU", "NA", "Missing"]
 
 
