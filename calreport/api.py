@@ -165,7 +165,7 @@ def asset_paths(study: Study, folder: Path) -> dict[str, Path]:
 
 
 def sources_of(study: StudyFile, frames: Mapping[str, pd.DataFrame] | None = None) -> Sources:
-    return Sources(study.folder, frames, study.definition.data.decimal)
+    return Sources(study.folder, frames, study.definition.data.decimal, study.definition.data.encoding)
 
 
 def read_inputs(
@@ -173,11 +173,7 @@ def read_inputs(
 ) -> tuple[list[Cohort], Sources, PlanStatus | None]:
     definition, locked, lock_name = study.definition, None, ""
     frames = {definition.data.file: data} if isinstance(data, pd.DataFrame) else data
-<<<<<<< HEAD
-    sources = Sources(study.folder, frames, definition.data.decimal, definition.data.encoding)
-=======
     sources = sources_of(study, frames)
->>>>>>> main
     if study.path:
         sources.record(study.path.name, study.content, study.path)
         if (path := lock.lock_path(study.path)).exists():
@@ -185,12 +181,8 @@ def read_inputs(
             sources.record(path.name, content, path)
             locked, lock_name = lock.read_lock(content, path.name), path.name
     cohorts = read_cohorts(definition, sources, keep_frame)
-<<<<<<< HEAD
-    read = set(sources.names)
-=======
     plan = lock.compare_with_lock(definition, sources, locked, lock_name) if locked else None
-    read = {each.name for each in sources.inputs}
->>>>>>> main
+    read = set(sources.names)
     if unused := [name for name in frames or () if public_name(name) not in read]:
         raise InputError(f'data: the study names no file "{unused[0]}". {suggestion(unused[0], read, "files")}')
     return cohorts, sources, plan

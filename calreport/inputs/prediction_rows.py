@@ -25,16 +25,11 @@ def predictions_table(study: Study, target: Target, sources: Sources) -> Table:
     """The rows of the target's own file that `predictions_where` keeps."""
     assert target.predictions_file is not None
     wanted = [study.data.id, target.predictions_horizon, target.predictions_time, *target.predictions_where]
-<<<<<<< HEAD
-    wanted += [*study.prediction_columns(target), *(subgroup.column for subgroup in study.subgroups)]
-    wanted += [pattern for model in target.draws.values() for patterns in model.values() for pattern in patterns]
-=======
     wanted += [
         *study.prediction_columns(target),
         *target.draw_patterns,
         *(subgroup.column for subgroup in study.subgroups),
     ]
->>>>>>> main
     table = sources.table(target.predictions_file, target.predictions_sheet, wanted)
     return table.take(np.flatnonzero(table.matching(target.predictions_where)))
 
