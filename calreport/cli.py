@@ -1,6 +1,7 @@
 """The command line. Heavy libraries are imported inside the commands, so that help is instant."""
 
 import atexit
+import codecs
 import gc
 import io
 import os
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
 PATH = click.Path(path_type=Path)
 FORMATS = ("html", "pdf", "docx", "json")
 MAX_DIFFERENCES = 25
+PLAIN_SIGNS = str.maketrans({"−": "-", "–": "-", "≥": ">=", "≤": "<=", "×": "x", "→": "->", "…": "...", "’": "'"})
 
 
 def echo(lines: Iterable[str], *, err: bool = False) -> None:
@@ -32,10 +34,19 @@ def echo(lines: Iterable[str], *, err: bool = False) -> None:
         click.echo(re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", " ", line), err=err)
 
 
+def _plain_signs(error: UnicodeError) -> tuple[str, int]:
+    """Redirected output on Windows is in a code page that lacks the minus sign, and a gap must not lose it."""
+    assert isinstance(error, UnicodeEncodeError)
+    lacking = error.object[error.start : error.end].translate(PLAIN_SIGNS)
+    return lacking.encode("ascii", "backslashreplace").decode(), error.end
+
+
 class Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
-        if isinstance(sys.stdout, io.TextIOWrapper):
-            sys.stdout.reconfigure(errors="replace")
+        codecs.register_error("plain-signs", _plain_signs)
+        for stream in (sys.stdout, sys.stderr):
+            if isinstance(stream, io.TextIOWrapper):
+                stream.reconfigure(errors="plain-signs")
         # Imports and PDF layout make millions of objects that live to the end; searching them for garbage is wasted.
         gc.set_threshold(2_000_000)
         atexit.register(gc.freeze)
@@ -192,6 +203,8 @@ def check(study: Path) -> None:
             ]
         )
         echo(f"  {change}" for change in plan.changes)
+        if plan.predictions != "changed":
+            echo([f"The lock {'covers' if plan.predictions == 'unchanged' else 'does not cover'} the predictions."])
     echo(["\nNo problems found."])
 
 
@@ -287,7 +300,7 @@ def schema() -> None:
 def lock(study: Path) -> None:
     """Record the analysis plan before outcomes are examined.
 
-    Later reports say whether the plan has changed. No data file is read.
+    Later reports say whether the plan has changed, and the predictions, if they exist now. No outcome is read.
 
     \b
     Example:
@@ -296,11 +309,17 @@ def lock(study: Path) -> None:
     from calreport import api, outputs
     from calreport.inputs.lock import lock_path, make_lock
 
-    record, path = make_lock(api.load_study(study).definition, api.today()), lock_path(study)
+    loaded, path = api.load_study(study), lock_path(study)
     if path.exists():
         raise InputError(f"{path} already exists. A plan is locked once; later reports list any changes to it.")
+    record, unread = make_lock(loaded.definition, api.sources_of(loaded), api.today())
     outputs.write_together(path.parent, {path.name: (record.model_dump_json(indent=2) + "\n").encode()})
     echo([f"Wrote {path}.", f"SHA-256 of the plan: {record.sha256}"])
+    if unread:
+        echo([f"It covers {'only some' if record.predictions else 'none'} of the predictions:"])
+        echo(f"  {problem}" for problem in unread)
+    else:
+        echo(["It covers the predictions too."])
     echo(
         ["A lock proves its date only if this hash is deposited elsewhere, such as in a registry or a signed protocol."]
     )

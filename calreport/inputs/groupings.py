@@ -111,7 +111,7 @@ def read_grouping(spec: Subgroup, table: Table, date_format: str | None, copies:
     if spec.missing:
         declared = table.categories(column).among(spec.missing)
         table.note(column, f"{quoted(spec.missing)} read as missing, as the study says.")
-    known, values = table.only(column).take(np.flatnonzero(~declared)), np.full(len(table), np.nan)
+    known, values = table.take(np.flatnonzero(~declared)), np.full(len(table), np.nan)
     if spec.number_cuts:
         mend = "These cuts need numbers; list codes for missing values under the subgroup's missing."
         values[~declared] = read_numbers(known, column, mend=mend)
