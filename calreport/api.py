@@ -16,19 +16,22 @@ import pyarrow as pa
 
 from calreport import limits, outputs
 from calreport.analysis.bootstrap import Refit
-from calreport.analysis.run import analyse_cohort
+from calreport.analysis.run import analyse_cohorts
 from calreport.errors import InputError, suggestion
 from calreport.inputs import lock, study_file
 from calreport.inputs.cohort import Cohort, read_cohorts
 from calreport.inputs.files import read_bytes
 from calreport.inputs.sources import Sources, public_name
-from calreport.results import PlanStatus, Provenance, Results
+from calreport.migration import read_results
+from calreport.results import Located, PlanStatus, Provenance, Question, Results
 from calreport.study import Study
+from calreport.updating import apply_update
 from calreport.version import __version__
 
 Format = Literal["html", "pdf", "docx", "json"]
 Profile = Literal["appendix", "board", "manuscript"]
 StrPath = str | os.PathLike[str]
+NUMBERS = ("landmark", "horizon", "threshold", "estimate", "se", "lower", "upper", "p_value", "missing_information")
 LIBRARIES = ("numpy", "scipy", "pandas", "pyarrow")
 
 
@@ -66,14 +69,28 @@ class Report:
     @property
     def estimates(self) -> pd.DataFrame:
         """One row per estimate, as in estimates.csv."""
-        frame = pd.DataFrame([row.model_dump() for row in self.results.estimates], columns=outputs.COLUMNS)
-        return frame.astype(dict.fromkeys(["threshold", "estimate", "se", "lower", "upper"], float))
+        frame = pd.DataFrame([row.model_dump(mode="json") for row in self.results.estimates], columns=outputs.COLUMNS)
+        return frame.astype(dict.fromkeys(NUMBERS, float))
 
     @property
     def findings(self) -> pd.DataFrame:
         """One row per finding and place, the most serious first."""
-        columns = ["code", "severity", "target", "model", "destination", "grouping", "group", "message"]
+        columns = ["code", "severity", *Located.model_fields, "message"]
         return pd.DataFrame([row.model_dump() for row in self.results.findings], columns=columns)
+
+    @property
+    def conclusions(self) -> pd.DataFrame:
+        """One row per target, landmark, horizon, model and destination, with the answer to each question."""
+        columns = ["target", "landmark", "horizon", "model", "destination", "overall", *get_args(Question)]
+        return pd.DataFrame([row.model_dump() for row in self.results.conclusions], columns=columns)
+
+    def apply_update(self, predictions: pd.DataFrame | Mapping[str, Any], **which: str | float) -> pd.DataFrame:
+        """New predictions, as probabilities in columns named by destination, updated by the stored formula.
+
+        Where the study has several updates, name one with any of `target`, `landmark`, `horizon` and `model`.
+        Raises InputError.
+        """
+        return apply_update(self.results, pd.DataFrame(predictions), which)
 
     def files(
         self,
@@ -147,15 +164,15 @@ def analyse(
     # The tables can take as much memory as the analysis.
     del sources
     pa.default_memory_pool().release_unused()
-    results = analyse_cohort(
-        definition, cohorts[0], provenance, refit, _progress_bar if progress else lambda steps, _: steps
+    results = analyse_cohorts(
+        definition, cohorts, provenance, refit, _progress_bar if progress else lambda steps, _: steps
     )
     return Report(results, asset_paths(definition, study.folder), paths)
 
 
 def load_results(path: StrPath, assets: StrPath | None = None) -> Report:
     """Open a results.json, from which any report can be drawn again without the subjects' data."""
-    results = outputs.read_results(Path(path))
+    results = read_results(Path(path))
     return Report(results, asset_paths(results.study, Path(assets or Path(path).parent)))
 
 

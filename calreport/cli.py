@@ -15,7 +15,6 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from calreport.errors import InputError, Problems, suggestion
-from calreport.findings import CATALOGUE
 from calreport.resources import EXAMPLES, example_names
 from calreport.version import __version__
 
@@ -264,6 +263,8 @@ def explain(code: str | None) -> None:
     Example:
       calreport explain sparse-risk-set
     """
+    from calreport.findings import CATALOGUE
+
     if code is None:
         echo(f"{entry.code:<26}{entry.severity:<9}{entry.title}" for entry in CATALOGUE.values())
         return
@@ -331,7 +332,8 @@ def lock(study: Path) -> None:
 def verify(study: Path, folder: Path) -> None:
     """Check that a report's folder matches a study and its data.
 
-    The exit status is 0 when the inputs, outputs and results all agree, and 1 when anything differs.
+    The exit status is 0 when the inputs, outputs and results all agree, and 1 when anything differs. Of results
+    from a release with other methods, only the hashes are checked.
 
     \b
     Example:
@@ -339,11 +341,18 @@ def verify(study: Path, folder: Path) -> None:
     """
     from calreport import api, verification
 
-    if found := verification.differences(api.load_study(study), folder):
+    found, other_release = verification.verify(api.load_study(study), folder)
+    if found:
         more = [f"… and {len(found) - MAX_DIFFERENCES:,} more."] if len(found) > MAX_DIFFERENCES else []
         echo(["Not verified.", *found[:MAX_DIFFERENCES], *more])
-        sys.exit(1)
-    echo([f"Verified: the inputs and outputs are unchanged, and computing again gives the results in {folder}."])
+    elif other_release:
+        echo([f"The hashes agree: the inputs, and the outputs in {folder}, are unchanged."])
+    else:
+        echo([f"Verified: the inputs and outputs are unchanged, and computing again gives the results in {folder}."])
+    if other_release:
+        made = f"The results were not computed again, because calreport {other_release} made them with other methods."
+        echo([f"{made} Verify with that release to recompute them."])
+    sys.exit(1 if found else 0)
 
 
 @main.command()

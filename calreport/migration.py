@@ -13,7 +13,19 @@ from calreport.conclusions.judge import Judge, rules_in_words
 from calreport.errors import InputError
 from calreport.findings import CATALOGUE
 from calreport.inputs.files import read_bytes
-from calreport.results import FORMAT_VERSION, Conclusion, Description, Estimate, EstimateTable, Method, Reason, Results, Series, TargetInfo, primary_of
+from calreport.results import (
+    FORMAT_VERSION,
+    Conclusion,
+    Description,
+    Estimate,
+    EstimateTable,
+    Method,
+    Reason,
+    Results,
+    Series,
+    TargetInfo,
+    primary_of,
+)
 from calreport.statistics import STATISTICS, sources
 from calreport.study import Study
 
@@ -98,7 +110,9 @@ def _from_format_1(stored: Json) -> Results:
     estimates = [row for each in stored["estimates"] for row in _estimates(timed(each), study)]
     series = [_series(timed(each), study) for each in stored["series"]]
     described = [each.description for each in STATISTICS.values()] + [
-        Description.model_validate(dict(zip(("name", "label", "format", "meaning"), each, strict=True), family="sensitivity"))
+        Description.model_validate(
+            dict(zip(("name", "label", "format", "meaning"), each, strict=True), family="sensitivity")
+        )
         for each in RETIRED.values()
     ]
     table = EstimateTable((each.name for each in described), estimates)
@@ -123,7 +137,9 @@ def _from_format_1(stored: Json) -> Results:
     return Results.model_validate(stored | migrated)
 
 
-def _p_value(estimate: float | None, lower: float | None, upper: float | None, null: float, study: Study) -> float | None:
+def _p_value(
+    estimate: float | None, lower: float | None, upper: float | None, null: float, study: Study
+) -> float | None:
     """From the stored limit on the side of `null`, as if the interval grew in step with the normal deviate."""
     if estimate is None or lower is None or upper is None:
         return None
@@ -143,7 +159,7 @@ def _estimates(row: Json, study: Study) -> list[Estimate]:
         row["p_value"] = _p_value(row["estimate"], row["lower"], row["upper"], null, study)
     if row["note"] not in ("all states", "some states"):
         return [Estimate(**row)]
-    own = Estimate(**row | {"note": None})
+    own = Estimate.model_validate(row | {"note": None})
     if name != "predicted_sum" or row["grouping"]:
         return [own]
     # It did not store how many states were left out, and only whether there are any is ever asked.
@@ -156,12 +172,18 @@ def _series(series: Json, study: Study) -> Series:
     if series["kind"] == "histogram":
         columns["share"] = [each / sum(columns["subjects"]) for each in columns["subjects"]]
     if series["kind"] == "risk_groups":
-        rows = [_risk_group(*each, study) for each in zip(*(columns[name] for name in ("predicted", "observed", "lower", "upper")), strict=True)]
-        columns |= {name: [row.get(name) for row in rows] for name in ("gap", "gap_lower", "gap_upper", "p_value", "oe", "oe_lower", "oe_upper")}
-    return Series(**series | {"columns": columns})
+        rows = [
+            _risk_group(study, *each)
+            for each in zip(*(columns[name] for name in ("predicted", "observed", "lower", "upper")), strict=True)
+        ]
+        columns |= {
+            name: [row.get(name) for row in rows]
+            for name in ("gap", "gap_lower", "gap_upper", "p_value", "oe", "oe_lower", "oe_upper")
+        }
+    return Series.model_validate(series | {"columns": columns})
 
 
-def _risk_group(predicted: float, observed: float | None, lower: float, upper: float, study: Study) -> Json:
+def _risk_group(study: Study, predicted: float, observed: float | None, lower: float, upper: float) -> Json:
     if observed is None:
         return {}
     sign = 1 if study.analysis.gap_sign == "observed-minus-predicted" else -1
@@ -176,7 +198,9 @@ def _risk_group(predicted: float, observed: float | None, lower: float, upper: f
 def _tally(tally: Json) -> Json:
     if tally["table"] != "accounting":
         return tally
-    return tally | {"reason": next((code for start, code in ACCOUNTING.items() if tally["row"].startswith(start)), None)}
+    return tally | {
+        "reason": next((code for start, code in ACCOUNTING.items() if tally["row"].startswith(start)), None)
+    }
 
 
 def _finding(finding: Json) -> Json:
@@ -200,11 +224,15 @@ def _methods(stored: Json, study: Study) -> list[Method]:
     if settings.cluster:
         design.append(f"Errors allowed for clustering by {settings.cluster}.")
     if columns := [*settings.censoring_strata, *settings.censoring_covariates]:
-        design.append(f"Strata or inverse probability weights allowed for censoring that depends on {', '.join(columns)}.")
+        design.append(
+            f"Strata or inverse probability weights allowed for censoring that depends on {', '.join(columns)}."
+        )
     if any(target.draws for target in study.targets):
         design.append("Where draws of the predictions were given, their variance was added to that of the gaps.")
     if study.report.min_cell > 1:
-        design.append(f"Non-zero counts under {study.report.min_cell}, and values that would give them back, are hidden.")
+        design.append(
+            f"Non-zero counts under {study.report.min_cell}, and values that would give them back, are hidden."
+        )
     steps = [
         Method(topic=topic, statistic=statistic, text=text, sources=cited)
         for name, (topic, statistic, text, cited) in STEPS.items()

@@ -13,15 +13,13 @@ import threading
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
-from pydantic import ValidationError
-
 from calreport.errors import InputError, quoted
 from calreport.inputs.files import read_bytes
-from calreport.results import FORMAT_VERSION, Estimate, Key, Results
+from calreport.results import Estimate, Place, Results
 from calreport.spreadsheets import csv_bytes
 
 RESULTS, ESTIMATES, CHECKSUMS = "results.json", "estimates.csv", "SHA256SUMS"
-COLUMNS = [*Key._fields, *(name for name in Estimate.model_fields if name not in Key._fields)]
+COLUMNS = [*Place._fields, *(name for name in Estimate.model_fields if name not in Place._fields)]
 #: Every file that a run can write, apart from its checksums.
 OUTPUT_PATTERNS = (RESULTS, ESTIMATES, "report.html", "report.pdf", "report.docx", "figures/figure-*", "tables/table-*")
 #: Opens the lines for outputs of earlier results, which sha256sum takes as comments. They may be replaced later.
@@ -45,20 +43,6 @@ def results_json(results: Results) -> bytes:
 
     fields = (f" {dump(key)}: {section(value)}" for key, value in results.model_dump(mode="json").items())
     return ("{\n" + ",\n".join(fields) + "\n}\n").encode()
-
-
-def read_results(path: Path) -> Results:
-    try:
-        return Results.model_validate_json(read_bytes(path, str(path)))
-    except ValidationError as invalid:
-        error = invalid.errors()[0]
-        if error["loc"] == ("format_version",):
-            problem = (
-                f"its format version is {error['input']}, and this calreport reads {FORMAT_VERSION}. Upgrade calreport"
-            )
-        else:
-            problem = f"it is not a results file ({'.'.join(map(str, error['loc'])) or 'content'}: {error['msg']})"
-        raise InputError(f"{path}: {problem}.") from None
 
 
 def estimates_csv(results: Results) -> bytes:

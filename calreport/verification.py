@@ -9,24 +9,46 @@ from typing import Any
 from calreport import api, outputs
 from calreport.errors import InputError
 from calreport.inputs.files import read_bytes
-from calreport.results import Results
+from calreport.inputs.lock import lock_path
+from calreport.inputs.sources import public_name
+from calreport.migration import read_results
+from calreport.results import InputFile, Results
+from calreport.version import __version__
 
 #: Another processor may add in another order; nothing else should move a result at all.
 TOLERANCE = 1e-9
 
 
-def differences(study: api.StudyFile, folder: Path) -> list[str]:
+def verify(study: api.StudyFile, folder: Path) -> tuple[list[str], str | None]:
+    """What differs and, where this release cannot compute the results again, the release that can."""
     if not (folder / outputs.RESULTS).is_file():
         raise InputError(f"{folder}: there is no {outputs.RESULTS} to verify. Give the folder that run wrote to.")
     found = list(_changed_outputs(folder))
     try:
-        stored = outputs.read_results(folder / outputs.RESULTS)
+        stored = read_results(folder / outputs.RESULTS)
+        release = stored.provenance.versions.get("calreport", "of an unknown version")
+        # Only the last number of a version can change without a change of methods.
+        if release.split(".")[:2] != __version__.split(".")[:2]:
+            return [*found, *_changed_inputs(stored.provenance.inputs, list(_input_files(study)))], release
         fresh = api.analyse(study, progress=sys.stderr.isatty()).results
     except InputError as error:
-        return [*found, *(f"The results cannot be compared: {problem}" for problem in error.problems)]
+        return [*found, *(f"The results cannot be compared: {problem}" for problem in error.problems)], None
     if _read(folder, outputs.ESTIMATES) not in (None, outputs.estimates_csv(stored)):
         found.append(f"{outputs.ESTIMATES} does not hold the estimates of {outputs.RESULTS}.")
-    return [*found, *_changed_inputs(stored, fresh), *_changed_results(stored, fresh)]
+    found += _changed_inputs(stored.provenance.inputs, fresh.provenance.inputs)
+    return [*found, *_changed_results(stored, fresh)], None
+
+
+def _input_files(study: api.StudyFile) -> Iterator[InputFile]:
+    """Hashed without being read as data, which this release might refuse."""
+    definition = study.definition
+    names = [definition.data.file, *(join.file for join in definition.data.join)]
+    names += [getattr(definition.outcome, "file", ""), *(each.predictions_file or "" for each in definition.targets)]
+    if study.path:
+        names += [study.path.name, lock_path(study.path).name]
+    for name in names:
+        if (path := study.folder / name.replace("\\", "/")).is_file():
+            yield InputFile(name=public_name(name), sha256=outputs.sha256(read_bytes(path, public_name(name))))
 
 
 def _read(folder: Path, name: str) -> bytes | None:
@@ -47,15 +69,15 @@ def _changed_outputs(folder: Path) -> Iterator[str]:
         yield f"Output {name} was not written with these results."
 
 
-def _changed_inputs(stored: Results, fresh: Results) -> Iterator[str]:
-    before, now = ({(each.name, each.sha256) for each in results.provenance.inputs} for results in (stored, fresh))
+def _changed_inputs(stored: list[InputFile], fresh: list[InputFile]) -> Iterator[str]:
+    before, now = ({(each.name, each.sha256) for each in inputs} for inputs in (stored, fresh))
     for name in sorted({name for name, _ in before ^ now}):
         used = [any(name == each for each, _ in inputs) for inputs in (before, now)]
         yield f"Input {name} " + ("has changed." if all(used) else "is no longer used." if used[0] else "is new.")
 
 
 def _changed_results(stored: Results, fresh: Results) -> Iterator[str]:
-    before, now = ({(row.key, row.statistic): row for row in results.estimates} for results in (stored, fresh))
+    before, now = ({(row.place, row.statistic): row for row in results.estimates} for results in (stored, fresh))
     if len(before) < len(stored.estimates):
         yield f"{outputs.RESULTS} holds an estimate more than once."
     for key, statistic in {**before, **now}:

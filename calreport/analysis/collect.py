@@ -19,7 +19,17 @@ from calreport.inputs.groupings import Grouping, band_codes
 from calreport.quantities.kinds import Absent, Quantity, has_interval
 from calreport.results import Place, Reason
 from calreport.statistics import LINES, STATISTICS
-from calreport.statistics.contexts import Cell, Context, Decision, DecisionPair, Destination, Model, ModelPair, Prediction, Replicates
+from calreport.statistics.contexts import (
+    Cell,
+    Context,
+    Decision,
+    DecisionPair,
+    Destination,
+    Model,
+    ModelPair,
+    Prediction,
+    Replicates,
+)
 from calreport.statistics.declaration import Columns, Line, Statistic, Step
 from calreport.statistics.gaps import gap_of
 from calreport.statistics.group_gaps import Contrast, Contrasts, GroupGap, GroupGaps
@@ -169,7 +179,9 @@ def _compare_groups(collected: Collected, cohort: Cell, model: str) -> None:
             estimable = {label: gap for label, gap in gaps.items() if gap and label != MISSING_GROUP}
             collected.run(GroupGaps(place, grouping, estimable))
             for group, versus in pairs:
-                contrasts.append(Contrast(place._replace(group=group, versus=versus), gaps[group], gaps[versus], family))
+                contrasts.append(
+                    Contrast(place._replace(group=group, versus=versus), gaps[group], gaps[versus], family)
+                )
     if contrasts:
         family.estimable = sum(bool(each.group and each.versus) for each in contrasts)
         _run_all(collected, [family, *contrasts])

@@ -1,6 +1,7 @@
 """From quantities to what is stored: intervals, verdicts and p-values."""
 
 import math
+from typing import Any
 
 from calreport.estimators.intervals import Interval
 from calreport.quantities.kinds import Absent, Quantity, has_interval
@@ -23,7 +24,7 @@ def verdict(interval: Interval, margin: float | None) -> Verdict | None:
 
 
 def estimate_of(place: Place, declared: Statistic, quantity: Quantity | Absent, settings: Analysis) -> Estimate:
-    row = place._asdict() | {"statistic": declared.name, "note": quantity.note}
+    row: dict[str, Any] = place._asdict() | {"statistic": declared.name, "note": quantity.note}
     if isinstance(quantity, Absent):
         return Estimate(**row, reason=quantity.reason)
     if not has_interval(quantity):
@@ -48,10 +49,10 @@ def series_of(place: Place, declared: Line, columns: Columns, settings: Analysis
         stored[name] = [_finite(each.value if isinstance(each, Quantity) else each) for each in points]
         quantities = [each if isinstance(each, Quantity) else None for each in points]
         if name in declared.limits:
-            intervals = [each and each.interval(1 - settings.confidence) for each in quantities]
+            intervals = [each.interval(1 - settings.confidence) if each else None for each in quantities]
             lower, upper = declared.limits[name]
-            stored[lower] = [_finite(each and each.lower) for each in intervals]
-            stored[upper] = [_finite(each and each.upper) for each in intervals]
+            stored[lower] = [_finite(each.lower) if each else None for each in intervals]
+            stored[upper] = [_finite(each.upper) if each else None for each in intervals]
         if name == declared.tested:
-            stored["p_value"] = [each and each.p_value(0.0) for each in quantities]
+            stored["p_value"] = [each.p_value(0.0) if each else None for each in quantities]
     return Series(**located(place), kind=declared.kind, columns=stored)

@@ -22,7 +22,18 @@ from calreport.inputs.cohort import Cohort
 from calreport.inputs.lock import without_absolute_paths
 from calreport.inputs.targets import TargetCohort
 from calreport.quantities.kinds import Absent, Quantity
-from calreport.results import Estimate, EstimateTable, Place, Provenance, Reason, Results, Series, Tally, TargetInfo, primary_of
+from calreport.results import (
+    Estimate,
+    EstimateTable,
+    Place,
+    Provenance,
+    Reason,
+    Results,
+    Series,
+    Tally,
+    TargetInfo,
+    primary_of,
+)
 from calreport.statistics import LINES, STATISTICS
 from calreport.statistics.contexts import Cell, Model
 from calreport.statistics.declaration import Ran
@@ -116,7 +127,12 @@ def _finish(study: Study, collected: Collected, analysed: _Analysed) -> None:
     settings, alpha = study.analysis, 1 - study.analysis.confidence
     for (place, name), gap in list(collected.quantities.items()):
         margin = settings.margin_for(place.destination or "")
-        if name == "gap" and margin and isinstance(gap, Quantity) and verdict(gap.interval(alpha), margin) == "inconclusive":
+        if (
+            name == "gap"
+            and margin
+            and isinstance(gap, Quantity)
+            and verdict(gap.interval(alpha), margin) == "inconclusive"
+        ):
             size = collected.quantities[place.of(None), "n"]
             assert isinstance(size, Quantity)
             collected.run(OpenGap(place, gap, size.value, margin, alpha))
@@ -152,7 +168,7 @@ def _assemble(study: Study, cohorts: Sequence[Cohort], analysed: _Analysed, prov
     judge = Judge(study, analysed.targets, full, shown, series)
     conclusions, comparisons, updates = conclude(judge, analysed.formulas)
     both_tallies = list(zip(all_tallies, tallies, strict=True))
-    evidence = Evidence(judge, conclusions, both_tallies, provenance.plan, getattr(first, "repeated_rows", 0))
+    evidence = Evidence(judge, conclusions, both_tallies, provenance.plan, first.repeated_rows)
     return Results(
         gap_sign=study.analysis.gap_sign,
         study=without_absolute_paths(study),

@@ -74,7 +74,9 @@ def _drift_problem(judge: Judge, change: Estimate) -> Problem | None:
     least = min(abs(change.lower or 0.0), abs(change.upper or 0.0))
     observed = judge.value(change.place.within(None), "observed")
     # A little above the group's own, so that the trend is named before one of its periods.
-    return problem.model_copy(update={"gravity": max(1.01 * problem.gravity, gravity(observed, observed, least / 2, 1))})
+    return problem.model_copy(
+        update={"gravity": max(1.01 * problem.gravity, gravity(observed, observed, least / 2, 1))}
+    )
 
 
 def _in_every_group(judge: Judge, place: Place, average: Answer) -> Answered:

@@ -25,7 +25,12 @@ class Judge:
     """It judges the numbers in `shown`, to which min_cell has been applied, and looks in `full` only for counts."""
 
     def __init__(
-        self, study: Study, targets: list[TargetInfo], full: EstimateTable, shown: EstimateTable, series: Iterable[Series]
+        self,
+        study: Study,
+        targets: list[TargetInfo],
+        full: EstimateTable,
+        shown: EstimateTable,
+        series: Iterable[Series],
     ) -> None:
         self.study, self.full, self.shown = study, full, shown
         self.targets = {each.place: each for each in targets}
@@ -85,8 +90,8 @@ class Judge:
         cell = place.of(None)
         if self.full.value(cell, "at_risk") is None:
             return False
-        counts = (self.value(cell, each) for each in ("n", "censored", "at_risk"))
-        return is_thinly_followed(*counts, needed=1 if place.group is None else THIN_AT_RISK)
+        subjects, censored, at_risk = (self.value(cell, each) for each in ("n", "censored", "at_risk"))
+        return is_thinly_followed(subjects, censored, at_risk, needed=1 if place.group is None else THIN_AT_RISK)
 
     def is_testable(self, place: Place) -> bool:
         """With very few events seen or expected, an interval cannot be trusted far into its tails."""

@@ -36,7 +36,9 @@ def _risk_groups(judge: Judge, place: Place) -> list[RiskGroup]:
         if row["gap"] is not None:
             limits = {"lower": row["gap_lower"], "upper": row["gap_upper"], "p_value": row["p_value"]}
             gap = Estimate(**at, statistic="gap", estimate=row["gap"], **limits)
-            ratio = Estimate(**at, statistic="oe_ratio", estimate=row["oe"], lower=row["oe_lower"], upper=row["oe_upper"])
+            ratio = Estimate(
+                **at, statistic="oe_ratio", estimate=row["oe"], lower=row["oe_lower"], upper=row["oe_upper"]
+            )
             groups.append(RiskGroup(index, row["subjects"], row["predicted"], row["observed"], gap, ratio))
     return groups
 
@@ -82,7 +84,9 @@ def _problem(judge: Judge, place: Place, kind: ProblemKind, among: list[RiskGrou
         subjects=worst.subjects,
         predicted=worst.predicted,
         observed=worst.observed,
-        secondary=average == "no" and one_way and (kind == "curve" or 2 * sum(clearly_that_way) >= len(clearly_that_way)),
+        secondary=average == "no"
+        and one_way
+        and (kind == "curve" or 2 * sum(clearly_that_way) >= len(clearly_that_way)),
         gravity=max(overall, gravity(worst.predicted, worst.observed, worst.least_error, worst.subjects / size)),
     )
 

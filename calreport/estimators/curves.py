@@ -42,7 +42,9 @@ class Curve:
     def __init__(self, bins: Bins, knots: int) -> None:
         self.bins = bins
         self.smooth = bins.interior & (np.count_nonzero(bins.interior) > MAX_LEVELS)
-        self.spline = _Spline(bins.predicted[self.smooth], bins.weight[self.smooth], knots) if self.smooth.any() else None
+        self.spline = (
+            _Spline(bins.predicted[self.smooth], bins.weight[self.smooth], knots) if self.smooth.any() else None
+        )
         terms, levels = self.spline.terms if self.spline else 0, np.flatnonzero(~self.smooth)
         self.fitted = bins.observed.copy()
         leverage = np.zeros((terms + len(levels), len(bins)))
@@ -145,7 +147,9 @@ def _steady_fit(design: Floats, observed: Floats, weight: Floats) -> tuple[Float
         except NoConvergence:
             continue
         departure = (coefficients - start) @ design[:, inner]
-        if np.abs(departure).max() <= MAX_DEPARTURE or _is_supported(coefficients, design, weight, ridge * shape, inner):
+        if np.abs(departure).max() <= MAX_DEPARTURE or _is_supported(
+            coefficients, design, weight, ridge * shape, inner
+        ):
             return coefficients, ridge * shape
     return _fit_logistic(design, observed, weight, RIDGES[-1] * shape, start), RIDGES[-1] * shape
 

@@ -87,7 +87,9 @@ def _contrasts(evidence: Evidence) -> Iterator[Found]:
     for row in sorted(clear, key=lambda each: -abs(each.estimate or 0.0)):
         group = row.place._replace(versus=None)
         other = group._replace(group=row.versus)
-        if abs(row.estimate or 0.0) > judge.yardstick(group.within(None)) and all(map(judge.is_testable, (group, other))):
+        if abs(row.estimate or 0.0) > judge.yardstick(group.within(None)) and all(
+            map(judge.is_testable, (group, other))
+        ):
             own, theirs = (evidence.error(judge.shown.value(each, "gap")) for each in (group, other))
             yield Found(group, f"{own}, against {theirs} in “{row.versus}”")
 
@@ -130,7 +132,9 @@ def _slopes(evidence: Evidence) -> Iterator[Found]:
             if slope.beyond(0.0, 0.0) <= 0:
                 fault = "do not clearly rise with the risk"
             limits = f"interval {fmt.decimal(slope.lower)} to {fmt.decimal(slope.upper)}"
-            yield Found(slope.place, f"the slope is {fmt.decimal(slope.estimate)} ({limits}), so the predictions {fault}")
+            yield Found(
+                slope.place, f"the slope is {fmt.decimal(slope.estimate)} ({limits}), so the predictions {fault}"
+            )
 
 
 def _opposite_groups(evidence: Evidence, place: Place) -> Iterator[Found]:
@@ -141,12 +145,17 @@ def _opposite_groups(evidence: Evidence, place: Place) -> Iterator[Found]:
         gaps = [gap for gap in gaps if gap.side and judge.is_testable(gap.place) and judge.is_clear(gap, len(gaps))]
         if len({gap.side for gap in gaps}) == 2:
             ends = (pick(gaps, key=lambda gap: gap.estimate or 0.0) for pick in (max, min))
-            yield Found(place.within(grouping), ", but ".join(f"{evidence.error(gap.estimate)} in “{gap.group}”" for gap in ends))
+            yield Found(
+                place.within(grouping),
+                ", but ".join(f"{evidence.error(gap.estimate)} in “{gap.group}”" for gap in ends),
+            )
 
 
 def _opposite_halves(evidence: Evidence, place: Place) -> Iterator[Found]:
     judge = evidence.judge
-    lower, upper, contrast = (judge.full.get(place, each) for each in ("gap_lower_half", "gap_upper_half", "halves_contrast"))
+    lower, upper, contrast = (
+        judge.full.get(place, each) for each in ("gap_lower_half", "gap_upper_half", "halves_contrast")
+    )
     enough = judge.rarer_count(place) >= FEW_EVENTS and judge.shown.value(place, "gap") is not None
     if enough and lower.side * upper.side < 0 and judge.is_clear(contrast, 2):
         if abs(contrast.estimate or 0.0) > judge.yardstick(place):

@@ -2,14 +2,16 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from calreport import formatting as fmt
 from calreport.conclusions.judge import FALSE_ALARM, MATERIAL_GAP, Judge
 from calreport.results import SEVERITIES, Conclusion, Estimate, Finding, Place, PlanStatus, Severity, Tally, located
 from calreport.study import Study
 
-CLEARLY = f"beyond chance (at the {FALSE_ALARM:.0%} level, shared among the like checks of one target, horizon and model)"
+CLEARLY = (
+    f"beyond chance (at the {FALSE_ALARM:.0%} level, shared among the like checks of one target, horizon and model)"
+)
 MATERIAL = f"{100 * MATERIAL_GAP:g} points, or a tenth of the risk if that is less"
 
 
@@ -79,14 +81,16 @@ class Entry:
         return self.severity + (f"; {self.in_group} in a group" if self.in_group else "")
 
     @property
-    def texts(self) -> dict[str, str]:
+    def texts(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in ("title", "explanation", "remedy", "question")}
 
 
 CATALOGUE: dict[str, Entry] = {}
 
 
-def finding(code: str, severity: Severity, title: str, *, in_group: Severity | None = None, **texts: str) -> Callable[[Rule], Rule]:
+def finding(
+    code: str, severity: Severity, title: str, *, in_group: Severity | None = None, **texts: str
+) -> Callable[[Rule], Rule]:
     """Declares the function as the rule of a finding. `texts` are its threshold, explanation, remedy and question."""
 
     def declare(rule: Rule) -> Rule:
@@ -121,6 +125,8 @@ def find(evidence: Evidence) -> list[Finding]:
             severity = own_severity or (entry.in_group if place.group and entry.in_group else entry.severity)
             message = fmt.placed(_in_words(evidence.study, place), detail)
             findings.append(
-                Finding(**located(place), **entry.texts, code=entry.code, severity=severity, message=message, detail=detail)
+                Finding(
+                    **located(place), **entry.texts, code=entry.code, severity=severity, message=message, detail=detail
+                )
             )
     return sorted(findings, key=lambda each: SEVERITIES.index(each.severity))

@@ -151,7 +151,9 @@ def _multiplicity(evidence: Evidence) -> Iterator[Found]:
     contrasts = int(sum(row.estimate or 0 for row in table.rows("comparisons")))
     gaps = sum(row.group is not None and row.estimate is not None for row in table.rows("gap"))
     if contrasts > MANY_CONTRASTS or gaps > MANY_GAPS:
-        yield Found(Place(), f"the analysis has {fmt.plural(gaps, 'subgroup gap')} and {fmt.plural(contrasts, 'contrast')}")
+        yield Found(
+            Place(), f"the analysis has {fmt.plural(gaps, 'subgroup gap')} and {fmt.plural(contrasts, 'contrast')}"
+        )
 
 
 @finding(
@@ -166,4 +168,6 @@ def _multiplicity(evidence: Evidence) -> Iterator[Found]:
 )
 def _hidden(evidence: Evidence) -> Iterator[Found]:
     if evidence.hides_counts:
-        yield Found(Place(), f"counts under {evidence.study.report.min_cell}, and values that would give them back, are hidden")
+        yield Found(
+            Place(), f"counts under {evidence.study.report.min_cell}, and values that would give them back, are hidden"
+        )

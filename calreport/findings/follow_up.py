@@ -201,7 +201,9 @@ def _sparse(evidence: Evidence) -> Iterator[Found]:
         for state in (each for each in passing if judge.value(cell.of(each), "stranded")):
             amount = judge.shown.value(cell.of(state), "stranded")
             some = "some probability" if amount is None else f"a probability of {fmt.percent(amount)}"
-            yield Found(_shared(evidence, cell).of(state), f"{some} is left here while nobody in this state is followed")
+            yield Found(
+                _shared(evidence, cell).of(state), f"{some} is left here while nobody in this state is followed"
+            )
 
 
 @finding(

@@ -86,8 +86,12 @@ def _competing(evidence: Evidence) -> Iterator[Found]:
         if abs(predicted - naive) < excess / 2:
             value = "" if judge.shown.value(place, "observed_km") is None else f", at {fmt.percent(naive)}"
             # Within the margin it is worth knowing, but does not count against the model.
-            severity = "note" if gap.verdict == "within-margin" and not judge.ratio_is_off(place) else None
-            yield Found(place, f"{_means(evidence, place)}; one minus Kaplan-Meier is closer{value}", severity)
+            harmless = gap.verdict == "within-margin" and not judge.ratio_is_off(place)
+            yield Found(
+                place,
+                f"{_means(evidence, place)}; one minus Kaplan-Meier is closer{value}",
+                "note" if harmless else None,
+            )
 
 
 @finding(
@@ -107,7 +111,9 @@ def _very_large(evidence: Evidence) -> Iterator[Found]:
         ratio = judge.shown.get(place, "oe_ratio")
         extreme = ratio.estimate is not None and not 1 / VERY_LARGE_RATIO <= ratio.estimate <= VERY_LARGE_RATIO
         if abs(judge.value(place, "gap")) > VERY_LARGE_GAP or extreme:
-            weights = "the weights" if evidence.study.data.weights else "whether a sample chosen by outcome needs weights"
+            weights = (
+                "the weights" if evidence.study.data.weights else "whether a sample chosen by outcome needs weights"
+            )
             yield Found(place, f"{_means(evidence, place)}; check the time unit, the columns, and {weights}")
 
 
@@ -133,4 +139,6 @@ def _extreme(evidence: Evidence) -> Iterator[Found]:
         trimmed = judge.shown.value(place, "predicted_trimmed")
         if trimmed is not None and abs(trimmed - mean) >= max(1e-9, EXTREME_PULL * min(mean, 1 - mean)):
             without = f"without the most extreme {EXTREME_SHARE:.0%}"
-            yield Found(place, f"{without}, the mean prediction is {fmt.percent(trimmed)}, not {fmt.percent(mean)}", "note")
+            yield Found(
+                place, f"{without}, the mean prediction is {fmt.percent(trimmed)}, not {fmt.percent(mean)}", "note"
+            )

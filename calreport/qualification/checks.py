@@ -25,7 +25,10 @@ def _shown(value: float | None) -> str:
 
 
 def _compare(results: Results, expected: Expected) -> tuple[str, bool]:
-    row = results.table.get(expected.key, expected.statistic)
+    (cohort,) = (each for each in results.targets if each.name == expected.place.target)
+    row = results.table.get(
+        expected.place._replace(landmark=cohort.landmark, horizon=cohort.horizon), expected.statistic
+    )
     value = getattr(row, expected.field)
     if value is None or expected.value is None:
         # Declining gives a reason; a row that is merely absent has none.
@@ -40,7 +43,9 @@ def _run(case: Case) -> Iterator[Check]:
     except Exception as error:  # A broken installation must still give a report that says so.
         outcomes = [(f"error: {type(error).__name__}", False)] * len(case.expected)
     for expected, (obtained, passed) in zip(case.expected, outcomes, strict=True):
-        place = [expected.key.target, expected.key.destination, expected.key.group] if len(case.expected) > 1 else []
+        place = (
+            [expected.place.target, expected.place.destination, expected.place.group] if len(case.expected) > 1 else []
+        )
         quantity = expected.statistic + (f" {expected.field}" if expected.field != "estimate" else "")
         test = f"{case.name}: {', '.join(filter(None, [*place, quantity]))}"
         value = None if expected.value is None else float(expected.value)

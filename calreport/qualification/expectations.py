@@ -14,7 +14,7 @@ import pandas as pd
 
 from calreport import api
 from calreport.resources import EXAMPLES
-from calreport.results import Key, Results
+from calreport.results import Place, Results
 
 Z = 1.959963984540054
 BY_HAND = "By hand: "
@@ -22,9 +22,10 @@ BY_HAND = "By hand: "
 
 @dataclass(frozen=True)
 class Expected:
-    """A `value` of None means that the product must decline to estimate."""
+    """A `value` of None means that the product must decline to estimate. Each target has one window, so the place
+    names none."""
 
-    key: Key
+    place: Place
     statistic: str
     value: float | Fraction | None
     source: str
@@ -41,7 +42,10 @@ class Case:
 
 
 def _example(name: str) -> Results:
-    return api.analyse(EXAMPLES / name / "study.toml").results
+    """The expected values are those of the plain estimator."""
+    definition = api.load_study(EXAMPLES / name / "study.toml").definition.model_dump()
+    definition["analysis"]["adjust_censoring"] = "never"
+    return api.analyse(api.build_study(definition, EXAMPLES / name)).results
 
 
 def _small_study(outcome: dict[str, Any], horizon: float, frames: dict[str, pd.DataFrame], **analysis: Any) -> Results:
@@ -78,7 +82,10 @@ def _history(stays: list[tuple[int, float, float, str, str]], horizon: float) ->
 
 
 def _worked_examples() -> Iterator[Case]:
-    requirement, ill = "Gaps, contrasts and coherence with complete follow-up", Key("12 months", "Model", "Ill")
+    requirement, ill = (
+        "Gaps, contrasts and coherence with complete follow-up",
+        Place("12 months", model="Model", destination="Ill"),
+    )
     se = math.sqrt(0.25 * 0.75 / 80)
     yield Case(
         requirement,
@@ -129,7 +136,15 @@ def _by_hand() -> Iterator[Case]:
             requirement,
             name,
             run,
-            [Expected(Key("T", "M", "Ill", threshold=threshold), statistic, value, BY_HAND + working, field)],
+            [
+                Expected(
+                    Place("T", model="M", destination="Ill", threshold=threshold),
+                    statistic,
+                    value,
+                    BY_HAND + working,
+                    field,
+                )
+            ],
         )
 
     ties = "Ties, time 0 and the horizon"
@@ -219,7 +234,8 @@ def _against_r() -> Iterator[Case]:
     by_study: dict[str, list[Expected]] = {}
     with Path(__file__).with_name("r_values.csv").open(encoding="utf-8") as file:
         for row in csv.DictReader(file):
-            key = Key(row["target"], row["model"], row["destination"], row["grouping"] or None, row["group"] or None)
+            key = Place(row["target"]).by(row["model"]).of(row["destination"])
+            key = key.within(row["grouping"] or None, row["group"] or None)
             expected = Expected(
                 key, row["statistic"], float(row["value"]), row["source"], row["field"], float(row["tolerance"])
             )

@@ -60,7 +60,9 @@ def _pool(parts: Sequence[Quantity], subjects: float, freedom: float = math.inf)
     if isinstance(pooled, Proportion):
         return replace(pooled, known=_mean([each.known for each in parts if isinstance(each, Proportion)]))
     if isinstance(pooled, Difference):
-        first, second = (_pool([getattr(each, name) for each in parts], subjects, freedom) for name in ("first", "second"))
+        first, second = (
+            _pool([getattr(each, name) for each in parts], subjects, freedom) for name in ("first", "second")
+        )
         return replace(pooled, first=first, second=second)
     if isinstance(pooled, Ratio):
         return _with_pooled_excess(pooled, cast("Sequence[Ratio]", parts), subjects)

@@ -122,7 +122,9 @@ class EstimateTable:
 
     def rows(self, statistic: str, under: Place | None = None, **where: str | float | None) -> list[Estimate]:
         """Those that share every dimension that `under` has, and whose fields have the values in `where`."""
-        shared = [(index, value) for index, value in enumerate(under or ()) if value is not None]
+        shared: list[tuple[int, object]] = [
+            (index, value) for index, value in enumerate(under or ()) if value is not None
+        ]
         if under and under.horizon is not None:
             # With a horizon, a landmark of None is a value of its own.
             shared.append((Place._fields.index("landmark"), under.landmark))

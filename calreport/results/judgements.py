@@ -24,8 +24,8 @@ ProblemKind = Literal[
 ]
 #: In the first three cases an update has no formula. In the next two it has one, which cannot mend the model.
 Outlook = Literal[
-        "too-few-events", "incoherent", "no-fit", "no-separation", "group-differs", "not-needed", "no-gain", "helps"
-    ]
+    "too-few-events", "incoherent", "no-fit", "no-separation", "group-differs", "not-needed", "no-gain", "helps"
+]
 
 
 class Finding(Located):

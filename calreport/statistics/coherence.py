@@ -106,7 +106,7 @@ def observed_sum(model: Model) -> float:
     by_heads=True,
 )
 def incoherent(model: Model) -> float:
-    return np.count_nonzero(sum_errors(model))
+    return int(np.count_nonzero(sum_errors(model)))
 
 
 @statistic(

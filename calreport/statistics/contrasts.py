@@ -43,7 +43,9 @@ def contrast(pair: Contrast) -> Quantity:
     Contrast,
     "Contrast, simultaneous",
     "The same, with Bonferroni limits.",
-    says=Says("groups", "Simultaneous intervals used Bonferroni’s correction over all contrasts of a target and model."),
+    says=Says(
+        "groups", "Simultaneous intervals used Bonferroni’s correction over all contrasts of a target and model."
+    ),
     **PAIRS,
 )
 def simultaneous_contrast(pair: Contrast) -> Quantity:

@@ -61,7 +61,9 @@ def _coefficient(prediction: Prediction, fit: Callable[[Line], Measure], terms: 
     return replace(Quantity.measured(measure, prediction.sample), note=note)
 
 
-@statistic(Prediction, "Intercept", "The calibration intercept, with the slope held at 1.", format="coefficient", **CURVES)
+@statistic(
+    Prediction, "Intercept", "The calibration intercept, with the slope held at 1.", format="coefficient", **CURVES
+)
 def intercept(prediction: Prediction) -> Quantity:
     return _coefficient(prediction, Line.intercept, terms=1)
 
@@ -170,7 +172,11 @@ def _risk_cuts(prediction: Prediction) -> Floats:
         cuts = predicted[order[bins.starts[1:]]]
     else:
         groups = 10 if prediction.rarer_weight >= EVENTS_FOR_TENTHS else 5
-        cuts = np.unique(cell.sample.ranked(predicted, np.arange(1, groups) * cell.sample.total_weight // groups, order))
+        cuts = np.unique(
+            cell.sample.ranked(
+                predicted, np.arange(1.0, groups, dtype=np.float64) * cell.sample.total_weight // groups, order
+            )
+        )
     below = np.searchsorted(predicted, cuts, sorter=order)
     cuts = cuts[safe_cuts(below[:, None], np.array([len(predicted)]), cell.smallest_piece)]
     return cuts[safe_prediction_cuts(predicted, cell.paths.lost, prediction.cases, cuts, cell.study.report.min_cell)]
@@ -185,10 +191,10 @@ def _risk_group(prediction: Prediction, members: np.ndarray) -> dict[str, Quanti
         observed = prediction.outcome.among(members)
     except NotEstimable:
         return row
-    known, cases = chosen & ~cell.paths.lost, np.count_nonzero(prediction.cases[members])
+    known, cases = chosen & ~cell.paths.lost, int(prediction.cases[members].sum())
     if not known.any():
         return row
-    seen = Seen(cell.sample.effective_size(known), min(cases, np.count_nonzero(known) - cases))
+    seen = Seen(cell.sample.effective_size(known), min(cases, int(known.sum()) - cases))
     gap = Gap.of(observed, mean, cell.sample, seen, cell.sign, "score")
     return row | {"observed": gap.observed, "gap": gap.quantity, "oe": gap.ratio if mean.value > 0 else None}
 

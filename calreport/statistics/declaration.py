@@ -73,7 +73,9 @@ class Statistic(Step):
 
     @property
     def description(self) -> Description:
-        return Description(name=self.name, label=self.label, family=self.family, format=self.format, meaning=self.meaning)
+        return Description(
+            name=self.name, label=self.label, family=self.family, format=self.format, meaning=self.meaning
+        )
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -103,7 +103,13 @@ def still_followed(cell: Cell) -> Columns | None:
     return {"time": grid.times.tolist(), "followed": _followed_after(cell, grid.positions).tolist()}
 
 
-@line(Destination, "state", "A state's probability over time, with no model: `time`, `probability`.", by_model=False, **OVER_TIME)
+@line(
+    Destination,
+    "state",
+    "A state's probability over time, with no model: `time`, `probability`.",
+    by_model=False,
+    **OVER_TIME,
+)
 def state_over_time(destination: Destination) -> Columns | None:
     cell = destination.cell
     if not cell.is_timed or destination.name in cell.target.spec.sets:
@@ -247,7 +253,7 @@ def _mean_of_rarely_followed(cell: Cell, values: Floats | None) -> float | None:
 )
 def rarely_followed(cell: Cell) -> float | None:
     chosen = _rarely_followed(cell)
-    return None if chosen is None else np.count_nonzero(chosen)
+    return None if chosen is None else int(np.count_nonzero(chosen))
 
 
 OF_THOSE = {"shown": Shown.LIKE, "like": "rarely_followed", **FOLLOW_UP}
@@ -258,6 +264,8 @@ def rarely_followed_predicted(prediction: Prediction) -> float | None:
     return _mean_of_rarely_followed(prediction.cell, prediction.predicted)
 
 
-@statistic(Cell, "Entry, rarely followed", "Their mean `entry_date`. Dates are in calendar years.", format="number", **OF_THOSE)
+@statistic(
+    Cell, "Entry, rarely followed", "Their mean `entry_date`. Dates are in calendar years.", format="number", **OF_THOSE
+)
 def rarely_followed_entry(cell: Cell) -> float | None:
     return _mean_of_rarely_followed(cell, cell.target.entry)

@@ -45,7 +45,9 @@ def mean_prediction(prediction: Prediction) -> Measure:
 
 def analytic_gap(prediction: Prediction, observed: Measure) -> Gap:
     cell = prediction.cell
-    gap = Gap.of(observed, mean_prediction(prediction), cell.sample, seen_in(prediction), cell.sign, analytic_method(cell))
+    gap = Gap.of(
+        observed, mean_prediction(prediction), cell.sample, seen_in(prediction), cell.sign, analytic_method(cell)
+    )
     if draws := cell.target.draws.get(prediction.model.name):
         means = np.array([cell.sample.average(each) for each in cell.own(draws[prediction.name])])
         return replace(gap, draws=deviations_of(means))
@@ -160,13 +162,13 @@ def _unadjusted_gap(prediction: Prediction) -> Gap | None:
 )
 def observed_unadjusted(prediction: Prediction) -> Quantity | None:
     plain = _unadjusted_gap(prediction)
-    return plain and plain.observed
+    return plain.observed if plain else None
 
 
 @statistic(Prediction, "Gap, unadjusted", "The gap that goes with `observed_unadjusted`.", format="points", **GAPS)
 def gap_unadjusted(prediction: Prediction) -> Quantity | None:
     plain = _unadjusted_gap(prediction)
-    return plain and plain.quantity
+    return plain.quantity if plain else None
 
 
 @statistic(

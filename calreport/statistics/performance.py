@@ -87,7 +87,9 @@ def _treated(prediction: Prediction, threshold: float) -> Mask:
 
 def _benefit_at(prediction: Prediction, threshold: float) -> Measure:
     try:
-        return performance.net_benefit(_treated(prediction, threshold), threshold, prediction.outcome, prediction.sample)
+        return performance.net_benefit(
+            _treated(prediction, threshold), threshold, prediction.outcome, prediction.sample
+        )
     except NotEstimable as error:
         raise why_not(error, "among those treated, ") from None
 

@@ -74,7 +74,7 @@ def predicted_trimmed(prediction: Prediction) -> float | None:
     by_heads=True,
 )
 def certain(prediction: Prediction) -> float:
-    return np.count_nonzero((prediction.predicted <= 0) | (prediction.predicted >= 1))
+    return int(np.count_nonzero((prediction.predicted <= 0) | (prediction.predicted >= 1)))
 
 
 def _counts_below(ordered: Floats, edges: Floats) -> np.ndarray:

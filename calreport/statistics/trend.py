@@ -70,7 +70,9 @@ def gap_trend(family: GroupGaps) -> Quantity | None:
     return Quantity(value=gaps[0].sign * slope, variance=variance, clusters=fewest_clusters(gaps))
 
 
-@statistic(GroupGaps, "Change over the period", "The trend times the distance from its first group to its last.", **TREND)
+@statistic(
+    GroupGaps, "Change over the period", "The trend times the distance from its first group to its last.", **TREND
+)
 def trend_change(family: GroupGaps) -> Quantity | None:
     if (trend := gap_trend(family)) is None:
         return None

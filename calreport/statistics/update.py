@@ -91,7 +91,7 @@ def _update(model: Model) -> _Update | None:
         own = regression.owner == index
         if (through_fit := outcome.through_fit(regression.design[own] * weights)) is not None:
             scores[own] += through_fit
-    influence = np.linalg.solve(regression.information(fitted, weights), scores)
+    influence = np.linalg.inv(regression.information(fitted, weights)) @ scores
     return _Update(terms, regression, rest, weights, parameters, sample.covariance(influence))
 
 
@@ -150,8 +150,9 @@ def update_slope(prediction: Prediction) -> Quantity | None:
     **CROSS_VALIDATED,
 )
 def update_test(model: Model) -> JointTest | None:
-    update = _update(model)
-    return update and JointTest.of(update.parameters, update.covariance, model.sample.effective_clusters)
+    if (update := _update(model)) is None:
+        return None
+    return JointTest.of(update.parameters, update.covariance, model.sample.effective_clusters)
 
 
 def _folds(model: Model, update: _Update) -> Ints:
@@ -181,7 +182,9 @@ def _cross_validated(model: Model) -> Model | None:
             parameters = update.regression.fit(np.where(own, 0.0, update.weights), update.parameters)
         except NoConvergence:
             raise curves.no_fit() from None
-        intercepts, slopes = (dict(zip(names, each, strict=True)) for each in update.regression.coefficients(parameters))
+        intercepts, slopes = (
+            dict(zip(names, each, strict=True)) for each in update.regression.coefficients(parameters)
+        )
         given = {name: model.predictions[name][own] for name in names}
         for name, values in updated(given, intercepts, slopes, update.rest[own]).items():
             held_out.predictions[name][own] = values
@@ -197,7 +200,7 @@ def _after_update(prediction: Prediction) -> Prediction | None:
     if prediction.cell.study.analysis.update is None or prediction.name not in terms_of(prediction.model).destinations:
         return None
     model = _cross_validated(prediction.model)
-    return model and _Updated(model, prediction.name)
+    return _Updated(model, prediction.name) if model else None
 
 
 def _after(compute: Callable[[Prediction], Any]) -> Callable[[Prediction], Any]:
@@ -237,8 +240,9 @@ for _name, _label, _compute, _declared in (
     **CROSS_VALIDATED,
 )
 def updated_brier_change(prediction: Prediction) -> Quantity | None:
-    after = _after_update(prediction)
-    return after and performance.with_error(performance.brier_of(after) - performance.brier_of(prediction), prediction)
+    if (after := _after_update(prediction)) is None:
+        return None
+    return performance.with_error(performance.brier_of(after) - performance.brier_of(prediction), prediction)
 
 
 @line(
