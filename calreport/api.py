@@ -23,9 +23,9 @@ from calreport.inputs.cohort import Cohort, read_cohorts
 from calreport.inputs.files import read_bytes
 from calreport.inputs.sources import Sources, public_name
 from calreport.migration import read_results
-from calreport.results import Located, PlanStatus, Provenance, Question, Results
 from calreport.report.sentences.headline import headline
 from calreport.report.view import Reader
+from calreport.results import Located, PlanStatus, Provenance, Question, Results
 from calreport.study import Study
 from calreport.updating import apply_update
 from calreport.version import __version__
@@ -54,8 +54,7 @@ def load_study(path: StrPath) -> StudyFile:
     return StudyFile(study_file.parse_study(content, str(path)), Path(path).parent, Path(path), content)
 
 
-def build_study(definition: Mapping[str, Any], folder: Detail = Literal["standard", "full"]
-StrPath = ".") -> StudyFile:
+def build_study(definition: Mapping[str, Any], folder: StrPath = ".") -> StudyFile:
     """Make a study from a dictionary with the study file's keys. Raises InputError."""
     return StudyFile(study_file.build_study(definition), Path(folder))
 
