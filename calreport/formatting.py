@@ -80,11 +80,12 @@ def duration(value: float | str, data_unit: str) -> str:
 
 
 def rounded_duration(value: float | str, data_unit: str) -> str:
-    """In years where it is a number of days that stands for whole years."""
-    amount, unit = split_duration(value, data_unit)
-    years = round(amount / DAYS_PER["year"])
-    if unit_key(unit) == "day" and years and abs(amount - years * DAYS_PER["year"]) <= 2:
-        return plural(years, "year")
+    """In years where a number of days, or of many months, stands for whole years. Text stays as it was typed."""
+    if not isinstance(value, str) and unit_key(data_unit) in ("day", "month"):
+        days = value * DAYS_PER[unit_key(data_unit)]
+        years = round(days / DAYS_PER["year"])
+        if years >= (1 if unit_key(data_unit) == "day" else 3) and abs(days - years * DAYS_PER["year"]) <= 2:
+            return plural(years, "year")
     return duration(value, data_unit)
 
 

@@ -22,7 +22,34 @@ from calreport.resources import TEMPLATES
 from calreport.study import Report
 
 #: The sections that have no template of their own. Each is set by section.html, unless "sections/NAME.html" is given.
-SECTIONS = ["conclusion", "subjects", "overall", "curves", "subgroups", "performance", "net-benefit", "models", "update", "findings", "methods", "signatures", "group-gaps", "contrasts", "within-groups", "coherence", "sensitivity", "further", "provenance", "tripod", "problems", "questions", "glossary", "results", "references", "supplement"]
+SECTIONS = [
+    "conclusion",
+    "subjects",
+    "overall",
+    "curves",
+    "subgroups",
+    "performance",
+    "net-benefit",
+    "models",
+    "update",
+    "findings",
+    "methods",
+    "signatures",
+    "group-gaps",
+    "contrasts",
+    "within-groups",
+    "coherence",
+    "sensitivity",
+    "further",
+    "provenance",
+    "tripod",
+    "problems",
+    "questions",
+    "glossary",
+    "results",
+    "references",
+    "supplement",
+]
 
 
 def _finalize(value: Any) -> Any:
@@ -107,11 +134,16 @@ class Pages:
     def fill(
         self, document: Document, picture: Callable[[Figure], str], font_css: str = "", medium: str = "paper"
     ) -> str:
-        """`picture` gives a figure's address. On "screen", the annex's sections fold away."""
+        """`picture` gives a figure's address. On "screen", the annex's sections fold away.
+
+        A document without a body is page one alone.
+        """
         context = self.context | _look(self.settings, self.fonts, document)
         context |= {"picture": picture, "font_css": Markup(font_css), "medium": medium}
         try:
-            return self.environment.get_template(f"profiles/{self.profile}.html").render(context)
+            return self.environment.get_template(
+                f"profiles/{self.profile}.html" if document.body else "base.html"
+            ).render(context)
         except Exception as error:
             if self.overrides is None:
                 raise

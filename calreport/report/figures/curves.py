@@ -34,8 +34,10 @@ def _calibration(reader: Reader, place: Place, label: str) -> Calibration:
 def _histogram(view: View) -> tuple[Floats, Floats] | None:
     if (series := view.series("histogram")) is None or None in series.columns["subjects"]:
         return None
+    # Results of 0.1.0 have no weights, and so no shares.
+    amounts = series.columns.get("share", series.columns["subjects"])
     edges = in_percent([*series.columns["lower"], series.columns["upper"][-1]])
-    return edges, np.array(series.columns["subjects"], dtype=float) / np.diff(edges)
+    return edges, np.array(amounts, dtype=float) / np.diff(edges)
 
 
 def has_curve(view: View) -> bool:

@@ -123,7 +123,11 @@ def _coherence(reader: Reader) -> Section:
         "Predictions can add up and still all be wrong. A small gap for one outcome does not imply one for another, or"
         " for a set of them, and correcting one outcome alone would break the sum.",
     )
-    parts: list[Part] = [Paragraph(fmt.sentences(said, _sums(reader))), *groups.coherence(reader, runs, COHERENCE_ROWS), pitfall]
+    parts: list[Part] = [
+        Paragraph(fmt.sentences(said, _sums(reader))),
+        *groups.coherence(reader, runs, COHERENCE_ROWS),
+        pitfall,
+    ]
     return Section("coherence", "Coherence across outcomes", parts)
 
 

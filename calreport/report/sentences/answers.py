@@ -52,8 +52,8 @@ def _average(view: View) -> str:
     if view.conclusion.average == "yes":
         return f"{beside(view)} That is within the {the_margin(view)}."
     if view.conclusion.average == "no":
-        return f"{beside(view)} Predictions are {off_by(view.reader, gap)}."
-    return f"{beside(view)} Predictions could be {allowed(view.reader, gap)}."
+        return f"{beside(view)} That is {off_by(view.reader, gap)}."
+    return f"{beside(view)} It could be {allowed(view.reader, gap)}."
 
 
 def _range(view: View) -> str:
@@ -76,12 +76,12 @@ def _groups(view: View) -> str:
         return f"The error changes with {quoted(faults[0].problem.grouping or '')}. {problems.drift_ends(faults[0])}"
     if faults:
         worst, others = faults[0], len(view.group_gravities) - 1
-        size = f"{the_group(worst.place)} is {off_by(reader, reader.table.get(worst.place, 'gap'))}"
+        size = f"it is {off_by(reader, reader.table.get(worst.place, 'gap'))} for {the_group(worst.place)}"
         if worst.problem.secondary:
             return f"The groups share the overall error: {size}."
         if others:
-            return f"{size}, and {fmt.plural(others, 'other group is', 'other groups are')} off too."
-        return f"{size}. No other group is clearly off."
+            return f"{fmt.capital(size)}, and off in {fmt.plural(others, 'other group')}."
+        return f"{fmt.capital(size)}. No other group is clearly off."
     if not view.groupings:
         return "The study names no groups."
     if not gaps:

@@ -23,8 +23,8 @@ from calreport.report.view import Fault, Reader, View
 from calreport.results import Finding
 
 CHECKS = {
-    "range": "is right at low and high risk",
-    "groups": "is right in every group",
+    "range": "holds at low and high risk",
+    "groups": "holds in every group",
     "separation": "tells high risk from low",
 }
 
@@ -114,31 +114,41 @@ def _mirror(fault: Fault) -> str:
 
 
 def _also(faults: list[Fault]) -> str:
+    """The next worst problem, and how many more there are."""
     first, *others = faults
     if not others:
         return ""
-    second = others[0]
-    subject = "It" if second.view.model == first.view.model else fmt.capital(the_model(second.view))
-    elsewhere = "" if second.view.info is first.view.info else f" ({second.view.cohort_label})"
-    further = f", and there are {len(others) - 1:,} further problems" if len(others) > 2 else ""
-    if len(others) == 2:
-        further = ", and there is one further problem"
-    return f"{subject} also {problems.claim(second)}{elsewhere}{further}."
+    view, problem = second = others[0]
+    subject = "It" if view.model == first.view.model else fmt.capital(the_model(view))
+    aside = [] if view.info is first.view.info else [view.cohort_label]
+    if (
+        problem.kind in ("average", "group", "risk-group")
+        and problem.predicted is not None
+        and problem.observed is not None
+    ):
+        scale = Scale.to_tell_apart(problem.predicted, problem.observed)
+        aside.append(f"{scale.of(problem.predicted)} predicted, {scale.count(problem.observed)} observed")
+    further = f"{fmt.capital(fmt.plural(len(others) - 1, 'lesser problem'))} found too." if len(others) > 1 else ""
+    bracket = f" ({': '.join(aside)})" if aside else ""
+    return fmt.sentences(f"{subject} also {problems.claim(second)}{bracket}.", further)
 
 
 def _problem(reader: Reader, serious: list[Finding]) -> Headline:
     faults = problems.distinct(reader.faults) or reader.faults[:1]
     worst = faults[0]
     span, earlier = _onset(worst)
-    lead = f"Problem found: {the_model(worst.view)} {problems.claim(worst)}{span}{starting(worst.view)}."
+    which = span + starting(worst.view)
+    if not which and worst.view.info is not reader.primary.info:
+        which = f" {when(worst.view)}"
+    lead = f"Problem found: {the_model(worst.view)} {problems.claim(worst)}{which}."
     detail = fmt.sentences(
         problems.evidence(worst),
         _mirror(worst),
-        "" if span else _context(worst),
+        "" if span or len(faults) > 1 else _context(worst),
         earlier,
         _other_landmarks(worst),
         _also(faults),
-        *(models.placed(each) for each in models.leading(reader)[:1]),
+        *(models.placed(each, brief=True) for each in models.leading(reader)[:1]),
         *(limits.warning(reader, each) for each in serious[:2]),
     )
     advice = update.next_step(worst) or problems.next_step(worst)
@@ -186,8 +196,8 @@ def _with_comparison(reader: Reader, lead: str, detail: str) -> tuple[str, str]:
     """A clearly better model is the news, where no model has a problem."""
     compared = fmt.sentences(*(models.placed(each) for each in models.leading(reader)[:2]))
     if best := models.champion(reader):
-        rank = "better" if len(models.leading(reader)) == 1 else "best"
-        return f"{quoted(best)} is the {rank} model.", fmt.sentences(compared, lead, detail)
+        rank = "better of the two" if len(models.leading(reader)) == 1 else "best of the"
+        return f"{quoted(best)} is clearly the {rank} models.", fmt.sentences(compared, lead, detail)
     return lead, fmt.sentences(detail, compared)
 
 
@@ -200,7 +210,7 @@ def _no_problem(reader: Reader) -> Headline:
     parts = []
     if not all_sound:
         parts.append(beside(view, timed=True))
-        parts.append(f"The study is large enough to show that this is within the authors’ {the_margin(view)}.")
+        parts.append(f"The true gap is within the authors’ {the_margin(view)}, even allowing for chance.")
         if shown := [CHECKS[question] for question, answer in answers.items() if answer == "yes"]:
             parts.append(f"It also {fmt.listing(shown)}.")
         if unsettled := [CHECKS[question] for question, answer in answers.items() if answer == "unsettled"]:

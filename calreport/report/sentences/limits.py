@@ -191,6 +191,6 @@ def other_warnings(reader: Reader) -> list[str]:
 
 
 def not_shown(view: View) -> str:
-    why = ["why groups differ"] if view.reader.focus.group_gravities else []
-    unknown = fmt.listing([*why, "that any one prediction is right", "that using the model helps"], "or")
-    return f"These results describe this cohort, and do not show {unknown}."
+    faults = view.reader.faults
+    why = "why groups differ, or " if faults and faults[0].problem.question == "groups" else ""
+    return f"These results describe this cohort, and do not show {why}that using the model helps."

@@ -72,9 +72,9 @@ def champion(reader: Reader) -> str | None:
     return None if beaten else best[0]
 
 
-def _measure(match: Match, model: str, comparison: Comparison) -> str:
+def _measure(match: Match, model: str, comparison: Comparison, brief: bool) -> str:
     table, words = match.view.reader.table, MEASURES[comparison.measure]
-    if comparison.measure == "separation":
+    if comparison.measure == "separation" and not brief:
         own, other = (table.value(match.view.place.by(each), "auc") for each in (model, match.other(model)))
         if own is not None and other is not None and comparison.certainty == "clear":
             return f"{words} (right for {fmt.count(100 * own)} pairs in 100, against {fmt.count(100 * other)})"
@@ -84,7 +84,7 @@ def _measure(match: Match, model: str, comparison: Comparison) -> str:
     return words
 
 
-def outcome_of(match: Match) -> str:
+def outcome_of(match: Match, brief: bool) -> str:
     clauses: list[str] = []
     for certainty, adverb in (("clear", "clearly"), ("slight", "slightly")):
         for model in match.models:
@@ -92,16 +92,16 @@ def outcome_of(match: Match) -> str:
             # A model's slight wins add nothing to its clear ones.
             if won and not (certainty == "slight" and model in match.clear_winners):
                 than = "" if clauses else f" than {quoted(match.other(model))}"
-                measures = fmt.listing([_measure(match, model, each) for each in won])
+                measures = fmt.listing([_measure(match, model, each, brief) for each in won])
                 clauses.append(f"{quoted(model)} is {adverb} better{than} {measures}")
     if not clauses:
         return f"the data do not settle whether {' or '.join(map(quoted, match.models))} is better"
     return "; ".join(clauses)
 
 
-def placed(match: Match) -> str:
+def placed(match: Match, *, brief: bool = False) -> str:
     """With the outcome named, where the study has several."""
     view = match.view
     if len(view.reader.views) == len(view.rivals):
-        return f"{fmt.capital(outcome_of(match))}."
-    return f"For {quoted(view.shared_label)}, {outcome_of(match)}."
+        return f"{fmt.capital(outcome_of(match, brief))}."
+    return f"{view.shared_label}: {outcome_of(match, brief)}."

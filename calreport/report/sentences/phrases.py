@@ -78,15 +78,12 @@ def chance_of(view: View) -> str:
 
 
 def starting(view: View) -> str:
-    """Who is predicted for and when, where that is not everybody at the start."""
+    """Which prediction is meant, where the outcome and the horizon do not say."""
+    if len({(each.origin, each.spec.estimand) for each in view.reader.cohorts}) > 1:
+        return f" (target {quoted(view.cohort_label)})"
     if view.window.landmark is None:
         return f", counting from entry to {quoted(view.origin)}"
-    several_origins = len({each.origin for each in view.reader.cohorts}) > 1
-    if view.window.landmark and several_origins:
-        return f", among those in {quoted(view.origin)} at {view.landmark}"
-    if view.window.landmark:
-        return f", predicted at {view.landmark}"
-    return f", among those who start in {quoted(view.origin)}" if several_origins else ""
+    return f", as predicted at {view.landmark}" if view.window.landmark else ""
 
 
 def when(view: View) -> str:
@@ -94,7 +91,7 @@ def when(view: View) -> str:
 
 
 def had_it(view: View) -> str:
-    return "had this outcome" if view.is_event else "were in that state"
+    return "had the outcome" if view.is_event else "were in that state"
 
 
 def whole_outcome(view: View) -> str:
