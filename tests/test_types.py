@@ -121,7 +121,7 @@ def test_other_r_files(file):
 ARROW_TIMES = {
     **{unit: pa.array(pd.to_timedelta(DAYS, unit="D")).cast(pa.duration(unit)) for unit in ("s", "ms", "us", "ns")},
     "decimal": pa.array(map(Decimal, DAYS), pa.decimal128(38, 10)),
-    "small decimal": pa.array(map(Decimal, DAYS), pa.decimal32(7, 2)),
+    "wide decimal": pa.array(map(Decimal, DAYS), pa.decimal256(40, 2)),
     "half": pa.array(np.array(DAYS, dtype=np.float16)),
     "unsigned": pa.array(DAYS, pa.uint64()),
     "view": pa.array(map(str, DAYS), pa.string_view()),

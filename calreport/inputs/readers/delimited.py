@@ -21,7 +21,7 @@ from calreport.inputs.readers.headers import HEAD_ROWS, find_header, new_table, 
 from calreport.inputs.table import ROWS_NAMED, Table
 
 SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars", " ": "spaces"}
-HEAD_BYTES = 2**20
+HEAD_BYTES, TAIL_BYTES = 2**20, 2**12
 NOT_TEXT = (
     "this is not a text file. Give it the ending of its format, such as .xlsx, or export it as CSV or Parquet. If it is"
     ' UTF-16 without a byte-order mark, set encoding = "utf-16-le" under [data].'
@@ -111,7 +111,10 @@ class Body:
         self.width, self.bare_na, self.first_row = width, bare_na, first_row
         self.has_quotes = content.find(b'"', start) >= 0
         self.row_numbers = np.zeros(0, dtype=np.int64)
-        if start >= len(content) or not width:
+        # Empty lines at the end are common, and telling that a row is empty takes a reading of every column.
+        tail = content[-TAIL_BYTES:]
+        self.end = len(content) - (len(tail) - len(tail.rstrip(b"\r\n")))
+        if start >= self.end or not width:
             raise InputError(f"{name}: it has a header but no rows.")
 
     def read(self, indices: list[int]) -> list[Column]:
@@ -137,7 +140,7 @@ class Body:
         keys = [str(index) for index in indices]
         try:
             table = pyarrow.csv.read_csv(
-                pa.BufferReader(pa.py_buffer(self.content).slice(self.start)),
+                pa.BufferReader(pa.py_buffer(self.content).slice(self.start, self.end - self.start)),
                 pyarrow.csv.ReadOptions(
                     use_threads=not in_order, block_size=2**22, column_names=list(map(str, range(self.width)))
                 ),
@@ -161,8 +164,7 @@ class Body:
         return table, ragged
 
     def _line_count(self) -> int:
-        breaks = max(self.content.count(mark, self.start) for mark in (b"\n", b"\r"))
-        return breaks + (not self.content.endswith((b"\n", b"\r")))
+        return 1 + max(self.content.count(mark, self.start, self.end) for mark in (b"\n", b"\r"))
 
     def _refuse_open_quotes(self) -> None:
         """Arrow lets an open quote take the later rows into its cell. Python's strict reader does not."""
