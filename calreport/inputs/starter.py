@@ -1,79 +1,71 @@
 """A commented study file from the columns of a data file. It suggests columns, but never what a code means."""
 
-import contextlib
 import json
-import re
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 
 import numpy as np
 import pyarrow.compute as pc
 
-from calreport.errors import InputError
-from calreport.estimators.arrays import Floats
-from calreport.inputs.codes import code_key, tidy
+from calreport.inputs.codes import tidy
+from calreport.inputs.column_roles import Column, describe_columns, last_imputation, named_like
+from calreport.inputs.long_layouts import MSDATA_COLUMNS
 from calreport.inputs.numbers import read_numbers
 from calreport.inputs.table import Table
 
-FEW_VALUES = 12
-ADTTE_COLUMNS = ("PARAM", "AVAL", "EVNTDESC", "CNSDTDSC")
-NAMES = {
-    "id": r"^(.*[_. ])?id$|subj|^pat(ient)?_?(id|no)$",
-    "status": r"status|event|outcome|cause|cens|cnsr|dead|death",
-    "time": r"time|days|weeks|months|years|follow|^fu|duration|^aval$",
-}
+ADTTE_COLUMNS = ("PARAM", "AVAL", "EVNTDESC", "CNSDTDSC", "CNSR", "ADT", "SRC")
+ORIGIN = 'origin = "Event-free"  # the state in which everybody starts'
 
 
-@dataclass(frozen=True, eq=False)
-class _Column:
-    name: str
-    distinct: int
-    numbers: Floats | None
-    codes: dict[str, str | None]
+@dataclass(frozen=True)
+class _Layout:
+    """The lines of [outcome], and the columns that they account for."""
 
-    @property
-    def probability(self) -> bool:
-        numbers = self.numbers
-        return numbers is not None and not ((numbers < 0) | (numbers > 1)).any() and bool((numbers % 1 > 0).any())
+    lines: list[str]
+    used: list[Column | None] = field(default_factory=list)
+    #: For a history, with several rows per subject: the column in which each stay starts.
+    start: Column | None = None
 
 
 def _text(value: str) -> str:
     return json.dumps(value, ensure_ascii=False)
 
 
-def _describe(table: Table, name: str) -> _Column:
-    distinct, numbers, codes = pc.count_distinct(table.column(name), "all").as_py(), None, {}
-    with contextlib.suppress(InputError):
-        numbers = read_numbers(table, name, percent_sign=0.01)
-        numbers = numbers[~np.isnan(numbers)]
-    if distinct <= FEW_VALUES:
-        found = table.categories(name)
-        codes = dict(
-            sorted((code_key(value), label) for value, label in zip(found.values, found.labels, strict=True) if value)
-        )
-    return _Column(name, distinct, numbers, codes)
+def _name(column: Column | None) -> str:
+    return _text(column.name if column else "")
 
 
-def _named_like(role: str, columns: list[_Column]) -> _Column | None:
-    return next((each for each in columns if re.search(NAMES[role], each.name, re.IGNORECASE)), None)
+def _listed(codes: Iterable[str]) -> str:
+    return ", ".join(map(_text, codes))
 
 
 def starter_study(table: Table, file: str, sheet: str | None) -> str:
-    columns = []
-    for name in filter(None, table.columns.column_names):
-        with contextlib.suppress(InputError, NotImplementedError):
-            columns.append(_describe(table, name))
-    adtte = table.has("PARAMCD") and table.has("CNSR")
-    subject = _named_like("id", [each for each in columns if adtte or each.distinct == len(table)])
-    status = _named_like("status", [each for each in columns if each.codes and not each.probability])
-    numeric = [each for each in columns if each.numbers is not None and each not in (subject, status)]
-    time = _named_like("time", [each for each in numeric if not each.probability])
-    risks = [each for each in numeric if each.probability]
-    others = [each for each in columns if each not in (subject, status, time, *risks)]
-    others = [each for each in others if not (adtte and each.name.upper().startswith(ADTTE_COLUMNS))]
+    imputation, table = last_imputation(table)
+    columns = [each for each in describe_columns(table) if each.name != imputation]
+    source = [f"file = {_text(file)}", *([f"sheet = {_text(sheet)}"] if sheet else [])]
+    ids = [each for each in columns if each.named_like("id") and not each.probability]
+    subject = max(ids, key=lambda each: each.distinct, default=None)
+    rest = [each for each in columns if each not in ids]
+    weights = next((each for each in rest if each.sampling_weight), None)
+    entry = _entry(rest)
+    rest = [each for each in rest if each is not weights]
 
-    def name_of(column: _Column | None) -> str:
-        return _text(column.name if column else "")
+    layout = _adtte(table, rest) or _msdata(rest, source) or _intervals(rest, source) or _time_to_event(rest)
+    repeated = subject is not None and subject.distinct < len(table) and not table.has("PARAMCD")
+    rest = [each for each in rest if each not in layout.used and each is not entry]
+    risks = [each for each in rest if each.probability]
 
+    data = source
+    if layout.start:
+        data = _subjects_of_history(table, subject, layout.start, source, has_predictions=bool(risks))
+    if repeated and not layout.start:
+        data = [*data, f"# {_name(subject)} repeats. Choose one row for each with where, or keep them all like this:"]
+        data += [f"# patient = {_name(subject)}  # where a patient has a row for each eye or admission; then remove id"]
+    data = [*data, f"id = {_name(subject)}"]
+    if table.has("PARAMCD"):
+        data.append('# join = [{ file = "adsl.xpt" }]  # for subgroups in a subject-level file')
+    if imputation:
+        data.append(f"imputation = {_text(imputation)}  # numbers the imputations; rows numbered 0 are passed over")
     lines = [
         "# Fill in every empty value, then run: calreport check <this file>",
         f"# Columns found: {', '.join(tidy(each.name) for each in columns)}",
@@ -84,51 +76,164 @@ def starter_study(table: Table, file: str, sheet: str | None) -> str:
         'time_unit = ""  # the unit of the time column: days, weeks, months or years',
         "",
         "[data]",
-        f"file = {_text(file)}",
-        *([f"sheet = {_text(sheet)}"] if sheet else []),
-        f"id = {name_of(subject)}",
-        *(['# join = [{ file = "adsl.xpt" }]  # for subgroups in a subject-level file'] if adtte else []),
+        *data,
+        *_design_lines(weights, entry),
         "",
         "[outcome]",
-        "# Other layouts: state-at-horizon for complete follow-up; intervals, msdata or wide for several moves.",
-        f'layout = "{"adtte" if adtte else "time-to-event"}"',
-        'origin = "Event-free"  # the state in which everybody starts',
-    ]
-    if adtte:
-        parameters = ", ".join(map(_text, sorted(table.categories("PARAMCD").values)))
-        lines += [f'paramcd = ""  # one of {parameters}', 'event = ""  # the name of the event']
-        lines += ['# Or, for competing events: states = { "a value of EVNTDESC" = "the name of the event" }']
-    else:
-        codes = status.codes if status else {}
-        lines += [
-            f"time = {name_of(time)}  # or start_date and end_date",
-            f"status = {name_of(status)}",
-            f"# The codes in that column: {', '.join(map(_text, codes)) or 'choose the column first'}.",
-            "# Each code is either listed under censored, or named under [outcome.states]. None is guessed.",
-            "censored = []",
-            "",
-            "[outcome.states]",
-            *(
-                f'# {_text(code)} = "{{name of the event}}"' + (f"  # labelled {label}" if label else "")
-                for code, label in codes.items()
-            ),
-        ]
-    lines += [
+        *layout.lines,
         "",
+        *_target_lines(risks, history=layout.start is not None),
+        *_subgroup_lines([each for each in rest if each not in risks]),
+        "",
+        "[analysis]",
+        "# margin = 0.05  # the largest acceptable gap, chosen before looking at outcomes",
+        "",
+    ]
+    return "\n".join(lines)
+
+
+def _entry(columns: list[Column]) -> Column | None:
+    """A date before a year. One with gaps would be refused."""
+    usable = [each for each in columns if each.complete and each.distinct > 1]
+    return named_like("entry", [each for each in usable if each.dates] + [each for each in usable if each.years])
+
+
+def _design_lines(weights: Column | None, entry: Column | None) -> list[str]:
+    return [
+        "# A sample that was chosen by outcome, as in a case-cohort or nested case-control study, needs weights:",
+        "# how many of the population each subject stands for. Without them its observed risks are far too high.",
+        f"weights = {_name(weights)}  # remove it if these are not sampling weights" if weights else '# weights = ""',
+        "# The date or year of entry lets the analysis look for drift, and allow for shorter follow-up of late entrants.",
+        f"entry_date = {_name(entry)}" if entry else '# entry_date = ""',
+    ]
+
+
+def _subjects_of_history(
+    table: Table, subject: Column | None, start: Column, source: list[str], *, has_predictions: bool
+) -> list[str]:
+    """A history that holds predictions serves as the data file too, if a filter leaves one row of each subject."""
+    filters = [(start.name, 0), *([("trans", 1)] if table.has("trans") else [])]
+    for column, value in filters if subject and has_predictions else ():
+        assert subject is not None
+        ids = table.column(subject.name).take(np.flatnonzero(table.categories(column).among([str(value)])))
+        if len(ids) == pc.count_distinct(ids).as_py() == subject.distinct:
+            return [*source, f"where = {{ {_text(column)} = {value} }}  # each subject's first row"]
+    return ['file = ""  # a file with one row per subject: the id, the predictions and any subgroups']
+
+
+def _adtte(table: Table, columns: list[Column]) -> _Layout | None:
+    if not (table.has("PARAMCD") and table.has("CNSR")):
+        return None
+    lines = [
+        'layout = "adtte"',
+        ORIGIN,
+        f'paramcd = ""  # one of {_listed(sorted(table.categories("PARAMCD").values))}',
+        'event = ""  # the name of the event',
+        '# Or, for competing events: states = { "a value of EVNTDESC" = "the name of the event" }',
+    ]
+    by_name = {each.name.upper(): each for each in columns}
+    if "EVNTDESC" in by_name and by_name["EVNTDESC"].codes:
+        events = table.take(np.flatnonzero(read_numbers(table, "CNSR") == 0))
+        lines.append(f"# The events in EVNTDESC: {_listed(sorted(events.categories('EVNTDESC').values))}.")
+    if "AVALU" in by_name:
+        lines.append(f"# time_unit must agree with AVALU, which is {_listed(by_name['AVALU'].codes)}.")
+    return _Layout(lines, [each for name, each in by_name.items() if name.startswith(ADTTE_COLUMNS)])
+
+
+def _history_lines(leaving: Column | None, arriving: Column | None) -> list[str]:
+    lines = ['origin = ""  # the name of the state from which the predictions are made']
+    if leaving and arriving and leaving.codes:
+        ends = [code for code in arriving.codes if code not in leaving.codes]
+        lines.append(f"# No stay is in {_listed(ends)}." if ends else "# Every state has stays.")
+    return [*lines, "absorbing = []  # the names of the states that cannot be left, such as death"]
+
+
+def _msdata(columns: list[Column], source: list[str]) -> _Layout | None:
+    by_name = {each.name.casefold(): each for each in columns}
+    if not all(name.casefold() in by_name for name in MSDATA_COLUMNS) or not by_name["status"].codes.keys() <= {"0", "1"}:
+        return None
+    leaving, arriving = by_name["from"], by_name["to"]
+    lines = ['layout = "msdata"', *source, *_history_lines(leaving, arriving), "", "[outcome.states]"]
+    lines += [f'{_text(code)} = ""  # the name of the state' for code in sorted(leaving.codes | arriving.codes)]
+    used = [by_name.get(name.casefold()) for name in (*MSDATA_COLUMNS, "trans", "time")]
+    return _Layout(lines, used, by_name["tstart"])
+
+
+def _intervals(columns: list[Column], source: list[str]) -> _Layout | None:
+    numeric = [each for each in columns if each.numbers is not None]
+    start, stop = named_like("start", numeric), named_like("stop", numeric)
+    coded = [each for each in columns if each.codes and each not in (start, stop) and not each.probability]
+    leaving = named_like("from", coded)
+    arriving = named_like("to", coded) or named_like("status", coded)
+    if not (start and stop and arriving):
+        return None
+    lines = [
+        'layout = "intervals"',
+        *source,
+        f"start = {_name(start)}",
+        f"stop = {_name(stop)}",
+        f"from = {_name(leaving)}  # the column with the state during each stay",
+        f"to = {_name(arriving)}",
+        f"# The codes in that column: {_listed(arriving.codes)}.",
+        "censored = []  # those that mean that follow-up ended",
+        *_history_lines(leaving, arriving),
+        '# The other codes are the names of the states, unless you give others: states = { "1" = "Well" }',
+    ]
+    return _Layout(lines, [start, stop, leaving, arriving], start)
+
+
+def _time_to_event(columns: list[Column]) -> _Layout:
+    status = named_like("status", [each for each in columns if each.codes and not (each.probability or each.dates)])
+    numeric = [each for each in columns if each.numbers is not None and each is not status]
+    time = named_like("time", [each for each in numeric if not (each.probability or each.years)])
+    dates = [each for each in columns if each.dates]
+    start = named_like("entry", dates)
+    end = named_like("end", [each for each in dates if each is not start])
+    clock = [f"time = {_name(time)}  # or start_date and end_date"]
+    if start and end and not time:
+        clock = [f"start_date = {_name(start)}", f"end_date = {_name(end)}"]
+    codes = status.codes if status else {}
+    lines = [
+        "# Other layouts: state-at-horizon for complete follow-up; intervals, msdata or wide for several moves.",
+        'layout = "time-to-event"',
+        ORIGIN,
+        *clock,
+        f"status = {_name(status)}",
+        f"# The codes in that column: {_listed(codes) or 'choose the column first'}.",
+        "# Each code is either listed under censored, or named under [outcome.states]. None is guessed.",
+        "censored = []",
+        "",
+        "[outcome.states]",
+    ]
+    for code, label in codes.items():
+        lines.append(f'# {_text(code)} = "{{name of the event}}"' + (f"  # labelled {tidy(label)}" if label else ""))
+    return _Layout(lines, [status, time, end])
+
+
+def _target_lines(risks: list[Column], *, history: bool) -> list[str]:
+    estimand = 'estimand = "first-exit"'
+    if history:
+        estimand = 'estimand = ""  # "occupancy" for the state at the horizon, or "first-exit" for the first move'
+    return [
         "[[target]]",
         'name = ""  # such as "5 years"',
-        'estimand = "first-exit"',
-        'horizon = ""  # a number in the time unit, or text such as "5 years"',
+        estimand,
+        'horizon = ""  # a number in the time unit, text such as "5 years", or a list of them',
         '# predictions_file = "predictions.csv"  # if the predictions are in a file of their own, joined by id',
         '# scale = "percent"  # or "survival", if the predictions are not probabilities of the event',
         "",
         "# For each event that the model predicts: the event's name = the column of predictions.",
         "[target.predictions.Model]",
-        *(f'# "{{name of the event}}" = {column}' for column in [name_of(each) for each in risks] or ['""']),
+        *(f'# "{{name of the event}}" = {_name(column)}' for column in risks or [None]),
     ]
-    for column in others:
-        if len(column.codes) > 1 or (column.numbers is not None and len(column.numbers) and not column.codes):
-            lines += ["", "# [[subgroup]]", f"# name = {name_of(column)}", f"# column = {name_of(column)}"]
-            lines += [] if column.codes else ["# cuts = []  # chosen before looking at outcomes"]
-    lines += ["", "[analysis]", "# margin = 0.05  # the largest acceptable gap, chosen before looking at outcomes", ""]
-    return "\n".join(lines)
+
+
+def _subgroup_lines(columns: list[Column]) -> list[str]:
+    lines = []
+    for column in columns:
+        measurement = column.numbers is not None and len(column.numbers) > 0 and not column.codes
+        if measurement or (len(column.codes) > 1 and not column.dates):
+            lines += ["", "# [[subgroup]]", f"# name = {_name(column)}", f"# column = {_name(column)}"]
+            if measurement:
+                lines.append("# cuts = []  # chosen before looking at outcomes")
+    return lines

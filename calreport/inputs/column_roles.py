@@ -1,0 +1,104 @@
+"""Guesses at what a file's columns are for, from their names and values. Only `init` uses them, as suggestions."""
+
+import contextlib
+import re
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow.compute as pc
+
+from calreport.errors import InputError
+from calreport.estimators.arrays import Floats
+from calreport.inputs.codes import code_key
+from calreport.inputs.dates import holds_dates
+from calreport.inputs.numbers import read_numbers
+from calreport.inputs.table import Table
+
+FEW_VALUES = 12
+NAMES = {
+    "id": r"^(.*[_. ])?id$|subj|^pat(ient)?_?(id|no)?$",
+    "status": r"status|event|outcome|cause|cens|cnsr|dead|death",
+    "time": r"time|days|weeks|months|years|follow|^fu|duration|^aval$",
+    "imputation": r"^[._]?(imp|imputation|mi_m|mj)([._]?(no|num|number|id))?_?$",
+    "sampling weight": r"(sampl?|sampling|design|survey|svy|cc)[_. ]?(weights?|wgt|wt|w)$|^pweight|^ipw",
+    "weight": r"^(weights?|wgt|wt|w)$",
+    "entry": r"entry|enter|enrol|index|rand|diagnos|dx|start|begin|baseline|inclusion|admi|surgery|^year$",
+    "end": r"end|exit|last|stop|follow|event|cens",
+    "start": r"^t?[_.]?(start|entry|begin)([_.]?(time|day|days))?$|^(t0|time0|time1)$",
+    "stop": r"^t?[_.]?(stop|exit|end)([_.]?(time|day|days))?$|^(t1|time2)$",
+    "from": r"^(from|istate|source)([_.]?state)?$|^state[_.]?from$",
+    "to": r"^(to|destination)([_.]?state)?$|^state[_.]?to$",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    name: str
+    distinct: int
+    complete: bool
+    dates: bool
+    #: Those that are not missing, where it holds numbers.
+    numbers: Floats | None
+    #: Each value and its label, where there are few.
+    codes: dict[str, str | None]
+
+    def named_like(self, role: str) -> bool:
+        return bool(re.search(NAMES[role], self.name, re.IGNORECASE))
+
+    @property
+    def probability(self) -> bool:
+        numbers = self.numbers
+        return numbers is not None and not ((numbers < 0) | (numbers > 1)).any() and bool((numbers % 1 > 0).any())
+
+    @property
+    def years(self) -> bool:
+        return self.numbers is not None and bool(((self.numbers > 1900) & (self.numbers < 2100)).all())
+
+    @property
+    def sampling_weight(self) -> bool:
+        """A column called weight is as likely the body's, unless many subjects stand for themselves or for few others."""
+        numbers = self.numbers
+        if numbers is None or not self.complete or (numbers < 0).any():
+            return False
+        by_stratum = self.distinct <= FEW_VALUES and numbers.min() < 2
+        like_sampling = by_stratum or np.mean(numbers == 1) > 0.05
+        return self.named_like("sampling weight") or (self.named_like("weight") and bool(like_sampling))
+
+
+def describe_columns(table: Table) -> list[Column]:
+    """Without those of a type that cannot be used."""
+    columns = []
+    for name in filter(None, table.columns.column_names):
+        with contextlib.suppress(InputError, NotImplementedError):
+            columns.append(_describe(table, name))
+    return columns
+
+
+def _describe(table: Table, name: str) -> Column:
+    values, numbers, codes = table.column(name), None, {}
+    distinct = pc.count_distinct(values, "all").as_py()
+    complete = not values.null_count
+    with contextlib.suppress(InputError):
+        numbers = read_numbers(table, name, percent_sign=0.01)
+        complete, numbers = not np.isnan(numbers).any(), numbers[~np.isnan(numbers)]
+    if distinct <= FEW_VALUES:
+        found = table.categories(name)
+        codes = {code_key(value): label for value, label in zip(found.values, found.labels, strict=True) if value}
+    dates = numbers is None and holds_dates(table, name)
+    return Column(name, distinct, complete, dates, numbers, dict(sorted(codes.items())))
+
+
+def named_like(role: str, columns: list[Column]) -> Column | None:
+    return next((each for each in columns if each.named_like(role)), None)
+
+
+def last_imputation(table: Table) -> tuple[str | None, Table]:
+    """The column that numbers stacked imputations, if there is one, and the rows of one imputation."""
+    for name in table.columns.column_names:
+        if re.search(NAMES["imputation"], name, re.IGNORECASE):
+            with contextlib.suppress(InputError):
+                number = read_numbers(table, name)
+                numbers, sizes = np.unique(number[number > 0], return_counts=True)
+                if len(numbers) > 1 and (numbers % 1 == 0).all() and np.ptp(sizes) == 0:
+                    return name, table.take(np.flatnonzero(number == numbers[-1]))
+    return None, table

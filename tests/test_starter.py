@@ -1,0 +1,97 @@
+"""`init` writes the layout that fits the file, so that filling in its blanks gives a study that reads."""
+
+import tomllib
+
+import numpy as np
+import pandas as pd
+import pytest
+from support import cli, cohort
+
+import calreport
+from calreport import api
+from calreport.resources import EXAMPLES
+
+DATA = cohort(200)
+HEAD = {"title": "A study", "population": "Adults", "design": "external", "time_unit": "days"}
+
+
+def started(tmp_path, data):
+    path = data
+    if isinstance(data, pd.DataFrame):
+        data.to_csv(path := tmp_path / "data.csv", index=False)
+    assert cli("init", path, "--out", tmp_path / "study.toml").exit_code == 0
+    return tomllib.loads((tmp_path / "study.toml").read_text())
+
+
+def filled_in(tmp_path, study, outcome, predictions, **target):
+    target = {"name": "T", "estimand": "first-exit", "horizon": 3, "predictions": {"M": predictions}} | target
+    study = study | HEAD | {"outcome": study["outcome"] | outcome, "target": [target]}
+    return api.read_inputs(calreport.build_study(study, tmp_path))[0]
+
+
+@pytest.mark.parametrize("column", [".imp", "_Imputation_", "_mi_m"])
+def test_stacked_imputations_with_weights_and_entry_dates(tmp_path, column):
+    data = DATA.assign(weight=np.where(DATA.status == 1, 1, 6.05), enrolled=pd.date_range("2001-01-01", periods=200))
+    study = started(tmp_path, pd.concat([data.assign(**{column: number}) for number in range(4)]))
+    assert study["data"] == {
+        "file": "data.csv",
+        "id": "id",
+        "imputation": column,
+        "weights": "weight",
+        "entry_date": "enrolled",
+    }
+    read = filled_in(tmp_path, study, {"censored": [0], "states": {"1": "Ill", "2": "Dead"}}, {"Ill": "risk"})
+    assert [len(each.targets[0].weights) for each in read] == [200] * 3
+
+
+@pytest.mark.parametrize("weight", [DATA.age + 0.5, np.round(0.8 + 4 * DATA.risk, 1)], ids=["adults", "newborn"])
+def test_a_body_weight_is_no_sampling_weight_nor_a_birth_an_entry(tmp_path, weight):
+    study = started(tmp_path, DATA.assign(weight=weight, birth_year=1990 - DATA.age, imp=DATA.id % 7))
+    assert study["data"] == {"file": "data.csv", "id": "id"}
+    assert "chosen by outcome" in (tmp_path / "study.toml").read_text()
+
+
+def test_two_dates_stand_in_for_a_time(tmp_path):
+    data = DATA.drop(columns="time").assign(index_date=pd.date_range("2001-01-01", periods=200), last_seen="2010-01-01")
+    outcome = started(tmp_path, data)["outcome"]
+    assert (outcome["start_date"], outcome["end_date"], "time" in outcome) == ("index_date", "last_seen", False)
+
+
+def test_a_history_of_stays(tmp_path):
+    study = started(tmp_path, EXAMPLES / "rotterdam" / "history.csv")
+    assert (study["outcome"]["layout"], study["data"]["file"]) == ("intervals", "")
+    study["data"]["file"] = str(EXAMPLES / "rotterdam" / "cohort.csv")
+    blanks = {"origin": "Disease-free", "censored": ["censored"], "absorbing": ["Death"]}
+    (read,) = filled_in(tmp_path, study, blanks, {"Death": "exit_death"})
+    assert len(read.targets[0].members) == 1815
+
+
+def test_mstate_s_long_form_with_its_predictions(tmp_path):
+    rows = [
+        DATA[["id", "risk"]].assign(
+            **{"from": 1}, to=to, trans=to - 1, Tstart=0, Tstop=DATA.time, status=(DATA.status == to - 1) * 1
+        )
+        for to in (2, 3)
+    ]
+    study = started(tmp_path, pd.concat(rows))
+    assert (study["outcome"]["layout"], list(study["outcome"]["states"])) == ("msdata", ["1", "2", "3"])
+    blanks = {"origin": "Well", "states": {"1": "Well", "2": "Ill", "3": "Dead"}, "absorbing": ["Ill", "Dead"]}
+    (read,) = filled_in(tmp_path, study, blanks, {"Ill": "risk"})
+    assert (read.total, read.left_out) == (200, [])
+    assert read.transitions[0].tolist() == [0, (DATA.status == 1).sum(), (DATA.status == 2).sum()]
+
+
+def test_adtte(tmp_path):
+    study = started(tmp_path, EXAMPLES / "adtte" / "adtte.xpt")
+    assert (study["outcome"]["layout"], study["data"]["id"]) == ("adtte", "USUBJID")
+    assert '"HEART FAILURE HOSPITALIZATION"' in (tmp_path / "study.toml").read_text()
+    file = str(EXAMPLES / "adtte" / "predictions.csv")
+    (read,) = filled_in(
+        tmp_path, study, {"paramcd": "TTHFD", "event": "Any"}, {"Any": "PHOSP"}, predictions_file=file, scale="percent"
+    )
+    assert len(read.targets[0].members) == 1200
+
+
+def test_an_id_that_repeats_is_pointed_out(tmp_path):
+    started(tmp_path, DATA.assign(id=DATA.id // 2))
+    assert '# patient = "id"' in (tmp_path / "study.toml").read_text()
