@@ -99,6 +99,7 @@ def last_imputation(table: Table) -> tuple[str | None, Table]:
             with contextlib.suppress(InputError):
                 number = read_numbers(table, name)
                 numbers, sizes = np.unique(number[number > 0], return_counts=True)
-                if len(numbers) > 1 and (numbers % 1 == 0).all() and np.ptp(sizes) == 0:
+                # A column that is merely called imp must also divide the file evenly.
+                if len(numbers) > 1 and (numbers % 1 == 0).all() and (name[0] in "._" or np.ptp(sizes) == 0):
                     return name, table.take(np.flatnonzero(number == numbers[-1]))
     return None, table

@@ -150,7 +150,10 @@ def _history_lines(leaving: Column | None, arriving: Column | None) -> list[str]
 
 def _msdata(columns: list[Column], source: list[str]) -> _Layout | None:
     by_name = {each.name.casefold(): each for each in columns}
-    if not all(name.casefold() in by_name for name in MSDATA_COLUMNS) or not by_name["status"].codes.keys() <= {"0", "1"}:
+    if not all(name.casefold() in by_name for name in MSDATA_COLUMNS) or not by_name["status"].codes.keys() <= {
+        "0",
+        "1",
+    }:
         return None
     leaving, arriving = by_name["from"], by_name["to"]
     lines = ['layout = "msdata"', *source, *_history_lines(leaving, arriving), "", "[outcome.states]"]
