@@ -165,7 +165,7 @@ def asset_paths(study: Study, folder: Path) -> dict[str, Path]:
 
 
 def sources_of(study: StudyFile, frames: Mapping[str, pd.DataFrame] | None = None) -> Sources:
-    return Sources(study.folder, frames, study.definition.data.decimal)
+    return Sources(study.folder, frames, study.definition.data.decimal, study.definition.data.encoding)
 
 
 def read_inputs(
@@ -182,7 +182,7 @@ def read_inputs(
             locked, lock_name = lock.read_lock(content, path.name), path.name
     cohorts = read_cohorts(definition, sources, keep_frame)
     plan = lock.compare_with_lock(definition, sources, locked, lock_name) if locked else None
-    read = {each.name for each in sources.inputs}
+    read = set(sources.names)
     if unused := [name for name in frames or () if public_name(name) not in read]:
         raise InputError(f'data: the study names no file "{unused[0]}". {suggestion(unused[0], read, "files")}')
     return cohorts, sources, plan

@@ -80,7 +80,7 @@ class PredictionRows:
         line = read_line(self.table, column, study.date_format)
         self.table.note(column, "When each row was predicted. The latest at or before the landmark is used.")
         if not line.dates:
-            return line.values
+            return read_times(self.table, column, study.time_unit, negative=True)
         if not (isinstance(outcome, Timed) and outcome.start_date):
             raise InputError(
                 f'{self.table.name}, column "{column}": it holds dates, but the outcome has no start_date to count'

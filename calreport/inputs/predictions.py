@@ -12,9 +12,9 @@ from calreport.errors import InputError, Problems
 from calreport.estimators.arrays import ROUNDING, Floats, Ints, Mask
 from calreport.formatting import plain, plural
 from calreport.inputs.codes import fold
-from calreport.inputs.formats import from_frame
 from calreport.inputs.numbers import read_numbers
 from calreport.inputs.prediction_rows import NO_ROW, ONLY_LATER, PredictionRows
+from calreport.inputs.readers.formats import from_frame
 from calreport.inputs.states import EXCLUDE_ADVICE, missing_cells
 from calreport.inputs.subjects import ID_ADVICE, Subjects
 from calreport.inputs.table import Table
@@ -108,7 +108,7 @@ def read_predictions(
 
     def read(prediction: str | CoxModel, meaning: str) -> Floats:
         column = window.column(column_of(prediction))
-        table = joined if joined is not None else subjects.table_with(column).only(column).take(members)
+        table = joined if joined is not None else subjects.table_with(column).take(members)
         values = np.full(len(members), np.nan)
         values[present] = read_prediction(table, target, window, prediction)
         table.note(column, meaning)
@@ -147,7 +147,7 @@ def read_predictions(
 
 def refitted_predictions(target: "TargetCohort", frame: pd.DataFrame) -> dict[str, dict[str, Floats]]:
     """The target's predictions from a frame that a refitted model returned, with a row for each of the subjects."""
-    spec, table = target.spec, from_frame(frame.assign(_row=1), "refit's result", "").take(target.members)
+    spec, table = target.spec, from_frame(frame.assign(_row=1), "refit's result", []).take(target.members)
     found = {}
     for model, predictions in spec.predictions.items():
         values = {}

@@ -150,7 +150,7 @@ def _refuse_two_values(spec: Subgroup, target: TargetCohort, subjects: Subjects)
     assert target.visits is not None
     table = subjects.table_with(spec.column)
     cells = []
-    for found in (table.only(spec.column).take(target.members), target.visits):
+    for found in (table.take(target.members), target.visits):
         categories = found.categories(spec.column)
         cells.append(np.array([fold(code_key(value)) for value in categories.values])[categories.codes])
     if (cells[0] != cells[1]).any():
