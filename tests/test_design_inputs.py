@@ -226,3 +226,20 @@ def test_a_characteristic_is_judged_from_all_its_rows():
         (read,) = cohorts(rows, report={"characteristics": [{"column": "dose", "label": "Dose", "unit": "mg"}]})
         ((described, values),) = read.characteristics
         assert (described.label, described.unit, values.sum()) == ("Dose", "mg", data.dose.sum())
+
+
+@pytest.mark.parametrize("missing", ["refuse", "exclude"])
+@pytest.mark.parametrize(("lacking", "who"), [(DATA.status > 0, "with an"), (DATA.status == 0, "without an")])
+def test_predictions_that_are_missing_by_outcome_are_refused(lacking, who, missing):
+    message = refused(DATA.assign(risk=DATA.risk.mask(lacking & (DATA.id > 9))), data={"missing": missing})
+    assert f"subjects {who} event" in message
+    assert "exclude" not in message
+
+
+def test_the_bootstrap_does_not_depend_on_the_order_of_rows_without_an_id():
+    study = {"data": {"id": None}, "analysis": {"interval": "bootstrap"}, "subgroup": [{"name": "S", "column": "sex"}]}
+    data, drawn = DATA.assign(time=DATA.time.round() + 1, risk=DATA.risk.round(1)), []
+    for rows in (data, data.sample(frac=1, random_state=0)):
+        (read,) = cohorts(rows, **study)
+        drawn.append(rows.iloc[read.analysed][["time", "risk", "sex"]].to_numpy().tolist())
+    assert drawn[0] == drawn[1]

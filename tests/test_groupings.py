@@ -78,7 +78,7 @@ def test_an_unordered_subgroup_has_no_positions():
         (["6 months", "1 year"], {"ordered": True}, "is not clear"),
         (["Early", "Late"], {"order": ["Early"]}, 'order lacks "Late"'),
         ([2001, 2002], {"period": "year"}, "numbers, not dates"),
-        (DATES, {"cuts": [2010]}, "not a number"),
+        (DATES, {"cuts": [2010]}, "a date where a number is needed"),
         (DATES, {"cuts": [2010, "2011-01-01"]}, "all numbers or all dates"),
         (DATES, {"cuts": ["2011-01-01", "2010-01-01"]}, "ascending"),
         (DATES, {"cuts": ["0"]}, "must be a number"),

@@ -16,6 +16,7 @@ from calreport.inputs.codes import fold
 from calreport.inputs.design import Design, read_design, read_weights
 from calreport.inputs.groupings import Grouping
 from calreport.inputs.imputations import Imputations, OneImputation
+from calreport.inputs.periods import Line
 from calreport.inputs.prediction_rows import PredictionRows, predictions_table
 from calreport.inputs.predictions import read_predictions
 from calreport.inputs.sources import Sources
@@ -44,7 +45,7 @@ class Cohort:
     #: Per subject, for the table of characteristics.
     characteristics: list[tuple[Characteristic, Floats | Grouping]]
     design: Design
-    #: The subjects with an outcome, in the order of their ids where the bootstrap needs that.
+    #: The subjects with an outcome, in an order that is not the rows' where the bootstrap needs that.
     analysed: Ints
     #: Every column, where a model is to be fitted again.
     frame: pd.DataFrame | None
@@ -73,8 +74,10 @@ def read_cohorts(study: Study, sources: Sources, keep_frame: bool = False) -> li
     _check_ids_stay_hidden(study, problems)
     cohorts: list[Cohort] = []
     imputations = Imputations(study.data, sources) if study.data.imputation else None
+    own_sources = sources
+    if imputations:
+        study, own_sources = imputations.without_their_filter(study), OneImputation(imputations, 0)
     with problems.collect():
-        own_sources = OneImputation(imputations, 0) if imputations else sources
         everybody = read_subjects(study, own_sources)
         sampled, weights = _sampled(study, everybody)
         subjects = [sampled]
@@ -93,10 +96,28 @@ def read_cohorts(study: Study, sources: Sources, keep_frame: bool = False) -> li
         study, [each.targets for each in cohorts], subjects, by_column, [each.design.entry for each in cohorts]
     )
     _check_size(targets[0])
+    analysed = cohorts[0].analysed
+    if study.analysis.interval == "bootstrap" and not study.data.id:
+        analysed = _in_order_of_values(analysed, targets[0])
     return [
-        replace(cohort, targets=own_targets, characteristics=described)
+        replace(cohort, targets=own_targets, characteristics=described, analysed=analysed)
         for cohort, own_targets, described in zip(cohorts, targets, characteristics, strict=True)
     ]
+
+
+def _in_order_of_values(analysed: Ints, targets: list[TargetCohort]) -> Ints:
+    """Without ids, what the analysis sees of the subjects gives an order that does not depend on that of the rows."""
+    rank = np.zeros(analysed.max() + 1, dtype=np.int64)
+    for target in targets:
+        keys = [target.last_seen, target.paths.final, target.weights, target.cluster, target.strata, target.entry]
+        keys += [values for model in target.predictions.values() for values in model.values()]
+        keys += [grouping.codes for grouping in target.groupings]
+        keys += [] if target.covariates is None else list(target.covariates)
+        for key in (each for each in keys if each is not None):
+            own = np.zeros(len(rank), dtype=np.int64)
+            own[target.members] = np.unique_inverse(key)[1] + 1
+            rank = np.unique_inverse(rank * (len(rank) + 1) + own)[1]
+    return analysed[np.argsort(rank[analysed])]
 
 
 def _visit_columns(study: Study, sources: Sources) -> set[str]:
@@ -118,9 +139,9 @@ def _read_further(
     study: Study, imputations: Imputations, first_subjects: Subjects, first: Cohort, keep_frame: bool
 ) -> Iterator[tuple[Subjects, Cohort]]:
     """The imputations after the first, with their subjects in its order."""
-    numbers = imputations.numbers
+    numbers, (first_sampled, _) = imputations.numbers, _sampled(study, first_subjects)
     if not numbers:
-        first_subjects.table_with(imputations.column)
+        first_subjects.table_with(imputations.column)  # Raises, as no file has the column.
     for index, number in enumerate(numbers[1:], start=1):
         sources = OneImputation(imputations, index)
         different = f"data.imputation: imputations {numbers[0]} and {number} have different subjects"
@@ -129,8 +150,9 @@ def _read_further(
         if len(everybody) != len(first_subjects) or (order < 0).any():
             raise InputError(f"{different}. Each must hold the same ids, so where cannot name an imputed column.")
         subjects, weights = _sampled(study, everybody.take(order))
-        cohort = _read(study, sources, subjects, weights, len(everybody), keep_frame)
-        if subjects.ids != _sampled(study, first_subjects)[0].ids or cohort.left_out != first.left_out:
+        entry = first.design.entry if _same_column(study.data.entry_date, subjects, first_sampled) else None
+        cohort = _read(study, sources, subjects, weights, len(everybody), keep_frame, entry)
+        if subjects.ids != first_sampled.ids or cohort.left_out != first.left_out:
             raise InputError(f"{different} with an outcome and a weight. Each must hold them for the same subjects.")
         for own, other in zip(cohort.targets, first.targets, strict=True):
             if not np.array_equal(np.sort(own.members), np.sort(other.members)):
@@ -143,14 +165,24 @@ def _read_further(
         yield subjects, cohort
 
 
+def _same_column(column: str | None, own: Subjects, other: Subjects) -> bool:
+    return column is not None and own.table_with(column).column(column).equals(other.table_with(column).column(column))
+
+
 def _same_outcomes(own: TargetCohort, other: TargetCohort) -> bool:
-    first, second = own.sample.paths, other.sample.paths
+    first, second = own.paths, other.paths
     pairs = ((own.members, other.members), (first.end, second.end), (first.final, second.final))
     return all(np.array_equal(*pair) for pair in pairs)
 
 
 def _read(
-    study: Study, sources: Sources, subjects: Subjects, weights: Floats | None, selected: int, keep_frame: bool
+    study: Study,
+    sources: Sources,
+    subjects: Subjects,
+    weights: Floats | None,
+    selected: int,
+    keep_frame: bool,
+    entry: Line | None = None,
 ) -> Cohort:
     """One imputation, without its groupings and characteristics. `selected` is how many `where` kept."""
     problems, outcomes = Problems(), None
@@ -165,7 +197,7 @@ def _read(
         missing = [*outcomes.missing_problems, *(each for s in selections for each in s.predictions.missing_problems)]
         problems.found.extend(map(str, missing))
     with problems.collect():
-        design = read_design(study, subjects, has_outcome | ~has_outcome.any(), weights)
+        design = read_design(study, subjects, has_outcome | ~has_outcome.any(), weights, entry)
     problems.raise_any()
 
     assert outcomes is not None

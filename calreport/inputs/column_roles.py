@@ -10,14 +10,14 @@ import pyarrow.compute as pc
 from calreport.errors import InputError
 from calreport.estimators.arrays import Floats
 from calreport.inputs.codes import code_key
-from calreport.inputs.dates import holds_dates
 from calreport.inputs.numbers import read_numbers
+from calreport.inputs.periods import kind_of
 from calreport.inputs.table import Table
 
 FEW_VALUES = 12
 NAMES = {
     "id": r"^(.*[_. ])?id$|subj|^pat(ient)?_?(id|no)?$",
-    "status": r"status|event|outcome|cause|cens|cnsr|dead|death",
+    "status": r"status|event|outcome|cause|cens|cnsr|dead|death|died|relapse|recur|fail",
     "time": r"time|days|weeks|months|years|follow|^fu|duration|^aval$",
     "imputation": r"^[._]?(imp|imputation|mi_m|mj)([._]?(no|num|number|id))?_?$",
     "sampling weight": r"(sampl?|sampling|design|survey|svy|cc)[_. ]?(weights?|wgt|wt|w)$|^pweight|^ipw",
@@ -56,7 +56,7 @@ class Column:
 
     @property
     def sampling_weight(self) -> bool:
-        """A column called weight is as likely the body's, unless many subjects stand for themselves or for few others."""
+        """A column called weight is as likely the body's, unless its values show that subjects stand for others."""
         numbers = self.numbers
         if numbers is None or not self.complete or (numbers < 0).any():
             return False
@@ -84,7 +84,7 @@ def _describe(table: Table, name: str) -> Column:
     if distinct <= FEW_VALUES:
         found = table.categories(name)
         codes = {code_key(value): label for value, label in zip(found.values, found.labels, strict=True) if value}
-    dates = numbers is None and holds_dates(table, name)
+    dates = kind_of(table, name) == "dates"
     return Column(name, distinct, complete, dates, numbers, dict(sorted(codes.items())))
 
 

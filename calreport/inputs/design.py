@@ -56,16 +56,20 @@ def read_weights(column: str, subjects: Subjects) -> Floats:
     return weights
 
 
-def read_design(study: Study, subjects: Subjects, needed: Mask, weights: Floats | None) -> Design:
-    """`needed` are the subjects who have an outcome; the others may lack these values too."""
+def read_design(study: Study, subjects: Subjects, needed: Mask, weights: Floats | None, entry: Line | None) -> Design:
+    """`needed` are the subjects who have an outcome; the others may lack these values too.
+
+    `entry` is given where another imputation has the same dates, because reading them again is slow.
+    """
     data, analysis, problems = study.data, study.analysis, Problems()
-    cluster = patient = entry = resample_strata = censoring_strata = covariates = None
+    cluster = patient = resample_strata = censoring_strata = covariates = None
     with problems.collect():
         cluster = _units(analysis.cluster, "cluster", subjects, needed) if analysis.cluster else None
     with problems.collect():
         patient = _units(data.patient, "patient", subjects, needed) if data.patient else None
     with problems.collect():
-        entry = _entry(data.entry_date, study.date_format, subjects, needed) if data.entry_date else None
+        if data.entry_date and entry is None:
+            entry = _entry(data.entry_date, study.date_format, subjects, needed)
     with problems.collect():
         resample_strata = _strata(analysis.resample_strata, "resample_strata", subjects, needed)
     with problems.collect():

@@ -17,15 +17,9 @@ from calreport.estimators.times import slack
 from calreport.formatting import plain, plain_percent
 from calreport.inputs.codes import MISSING_NUMBERS, CodeBook, column_keys, fold, is_number
 from calreport.inputs.numbers import read_numbers
-from calreport.inputs.periods import Line, day_number, periods, read_line
+from calreport.inputs.periods import Line, day_number, kind_of, periods, read_line
 from calreport.inputs.table import Table
 from calreport.study import MISSING_GROUP, Subgroup
-
-#: The start of a whole date in any format that can be read, or a number with an exponent or with thousands.
-_DATE_OR_NUMBER = re.compile(
-    r"\d{1,4}([-/.])\d\d?\1\d|\d\d?[- ]?[A-Za-z]{3,9}[- ]?\d\d|[A-Za-z]{3,9} \d\d?, \d"
-    r"|[-+]?[\d.]+[eE][-+]?\d+$|[\d,.]+$"
-)
 
 
 @dataclass(frozen=True)
@@ -83,14 +77,14 @@ def bands(spec: Subgroup, values: Floats) -> Grouping:
     return replace(grouping, values=values, positions=values if spec.ordered else None)
 
 
-def along(spec: Subgroup, line: Line) -> Grouping:
+def along(spec: Subgroup, line: Line, copies: int) -> Grouping:
     """Periods between dates, calendar years or quarters or, where the subgroup names none, a few of useful size."""
     if cuts := spec.date_cuts:
         between = (f"{low} to {high - datetime.timedelta(days=1)}" for low, high in itertools.pairwise(cuts))
         labels = spec.labels or [f"Before {cuts[0]}", *between, f"{cuts[-1]} or later"]
         codes = band_codes(line.values, [day_number(cut) for cut in cuts])
     else:
-        labels, codes = periods(line, spec.period)
+        labels, codes = periods(line, spec.period, copies)
     if len(labels) > limits.GROUPS:
         raise InputError(f'subgroup "{spec.name}": it has {len(labels):,} periods, and the limit is {limits.GROUPS}.')
     grouping = _from_labels(spec, labels, codes.astype(np.int16))
@@ -114,11 +108,13 @@ def read_grouping(spec: Subgroup, table: Table, date_format: str | None, copies:
     known, values = table.take(np.flatnonzero(~declared)), np.full(len(table), np.nan)
     if spec.number_cuts:
         mend = "These cuts need numbers; list codes for missing values under the subgroup's missing."
+        if kind_of(known, column) == "dates":
+            mend = "Cut dates at dates, such as cuts = [2010-01-01], or give period."
         values[~declared] = read_numbers(known, column, mend=mend)
         table.note(column, f"Numbers, cut at {', '.join(map(plain, spec.number_cuts))}.")
         return bands(spec, values)
     by_calendar = bool(spec.date_cuts or spec.period)
-    if not by_calendar and (spec.order or known.is_labelled(column) or _holds_words(known, column)):
+    if not by_calendar and (spec.order or known.is_labelled(column) or kind_of(known, column) == "words"):
         return _ranked(_categories(spec, table, column, copies), table, column)
     line = read_line(known, column, date_format)
     values[~declared] = line.values
@@ -128,20 +124,12 @@ def read_grouping(spec: Subgroup, table: Table, date_format: str | None, copies:
             " as they stand, neither cuts nor period."
         )
     if line.dates or (len(np.unique(line.values)) > limits.NUMERIC_GROUPS and not spec.categories):
-        return along(spec, Line(values, line.dates))
+        return along(spec, Line(values, line.dates), copies)
     # As numbers, 1.5 and 1.50 are one group.
     distinct = np.unique(values[~np.isnan(values)])
     _refuse_too_many(spec, table, column, len(distinct), copies, numeric=False)
     grouping = _from_labels(spec, list(map(plain, distinct)), np.searchsorted(distinct, values).astype(np.int16))
     return replace(grouping, positions=values)
-
-
-def _holds_words(table: Table, column: str) -> bool:
-    """Whether most of the column's values are neither numbers nor whole dates."""
-    found = table.categories(column)
-    values = [value for value in found.values if value.casefold() not in MISSING_NUMBERS]
-    words = [value for value in values if not (is_number(value) or _DATE_OR_NUMBER.match(value))]
-    return len(words) >= len(values) / 2
 
 
 def _ranked(grouping: Grouping, table: Table, column: str) -> Grouping:

@@ -10,10 +10,11 @@ from calreport import limits
 from calreport.errors import InputError
 from calreport.estimators.arrays import Ints
 from calreport.formatting import plural
+from calreport.inputs.codes import fold
 from calreport.inputs.numbers import read_numbers
 from calreport.inputs.sources import Sources
 from calreport.inputs.table import Table
-from calreport.study import Data
+from calreport.study import Data, Study
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,11 @@ class Imputations:
         """Known once the first imputation has been read."""
         return list(next(iter(self._stacks.values())).rows) if self._stacks else []
 
+    def without_their_filter(self, study: Study) -> Study:
+        """`where` may choose among the imputations, which is done here, and is no filter on the subjects."""
+        where = {column: each for column, each in self.data.where.items() if fold(column) != fold(self.column)}
+        return study.model_copy(update={"data": self.data.model_copy(update={"where": where})})
+
     def table(self, index: int, file: str, sheet: str | None, wanted: Collection[str | None]) -> Table:
         table = self.sources.table(file, sheet, [*wanted, self.column])
         if not table.has(self.column):
@@ -56,7 +62,9 @@ class Imputations:
         if (invalid := ~((number >= 0) & (number % 1 == 0))).any():
             text = "this must be the imputation's number, or 0 for the incomplete original."
             raise table.problem(self.column, invalid, text)
-        chosen = table.matching({column: each for column, each in self.data.where.items() if column == self.column})
+        chosen = table.matching(
+            {column: each for column, each in self.data.where.items() if fold(column) == fold(self.column)}
+        )
         numbers = np.unique(number[chosen & (number > 0)])
         place = f'{table.name}, column "{self.column}"'
         if len(numbers) > limits.IMPUTATIONS:

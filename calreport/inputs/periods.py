@@ -7,15 +7,17 @@ from functools import cached_property
 from typing import Literal
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
-from calreport.errors import InputError
 from calreport.estimators.arrays import Floats, Ints
 from calreport.estimators.times import slack
 from calreport.formatting import plain
+from calreport.inputs.codes import MISSING_NUMBERS
+from calreport.inputs.columns import is_text
 from calreport.inputs.dates import read_dates
 from calreport.inputs.numbers import read_numbers
-from calreport.inputs.table import Table
+from calreport.inputs.table import Table, as_mask
 
 FEWEST_PERIODS, MOST_PERIODS = 3, 8
 #: Periods with fewer subjects are joined to a neighbour, while more than the fewest are left.
@@ -24,6 +26,9 @@ USEFUL_SIZE = 50
 WHOLE_NUMBER_SPAN = 300
 #: Numbers in this range are dates written as 20100315.
 COMPACT_DATES = (1800_01_01, 2200_12_31)
+#: The start of a date with its day, month and year: 2010-03-15, 15/03/10, 15MAR2010 or March 15, 2010.
+DATE = r"^(\d{1,4}[-/.]\d\d?[-/.]\d|\d\d?[- ]?[A-Za-z]{3,9}[- ]?\d\d|[A-Za-z]{3,9} \d\d?, \d)"
+NUMBER = r"^[-+−]?[\d.,]+([eE][-+]?\d+)?$"
 
 
 @dataclass(frozen=True)
@@ -38,15 +43,23 @@ class Line:
         return decimal_years(self.values) if self.dates else self.values
 
 
+def kind_of(table: Table, column: str) -> Literal["dates", "numbers", "words"]:
+    """What most of the column's different values are, so that a few bad cells are refused as such."""
+    values = table.column(column)
+    if not is_text(values):
+        return "dates" if pa.types.is_temporal(values.type) else "numbers"
+    text = pc.utf8_trim_whitespace(pc.unique(values).drop_null())
+    text = text.filter(pc.invert(pc.is_in(pc.utf8_lower(text), pa.array(sorted(MISSING_NUMBERS)))))
+    if 2 * np.count_nonzero(as_mask(pc.match_substring_regex(text, DATE))) > len(text):
+        return "dates"
+    numbers = np.count_nonzero(as_mask(pc.match_substring_regex(text, NUMBER)))
+    return "numbers" if 2 * numbers > len(text) or not len(text) else "words"
+
+
 def read_line(table: Table, column: str, date_format: str | None) -> Line:
-    """Raises the error of whichever reading fits more of the column."""
-    try:
-        numbers = read_numbers(table, column)
-    except InputError:
-        text = pc.cast(table.column(column), "large_string")
-        if pc.mean(pc.match_substring_regex(text, r"^\s*[-+]?\d+[.,]?\d*\s*$")).as_py() > 0.5:
-            raise
+    if kind_of(table, column) != "numbers":
         return Line(read_dates(table, column, date_format), dates=True)
+    numbers = read_numbers(table, column)
     known = numbers[~np.isnan(numbers)]
     if len(known) and ((known >= COMPACT_DATES[0]) & (known <= COMPACT_DATES[1]) & (known % 1 == 0)).all():
         return Line(read_dates(table, column, date_format), dates=True)
@@ -91,17 +104,18 @@ class Steps:
         return f"{plain(first * self.width)} to under {plain((last + 1) * self.width)}"
 
 
-def periods(line: Line, period: Literal["year", "quarter"] | None) -> tuple[list[str], Ints]:
+def periods(line: Line, period: Literal["year", "quarter"] | None, copies: int) -> tuple[list[str], Ints]:
     """The labels, and each value's place among them, which is past the last where it is missing.
 
     With a `period`, each that holds anybody is a group. Without, they are joined into a few of useful size.
+    The line holds each subject `copies` times.
     """
     known = ~np.isnan(line.values)
     if not known.any():
         return [], np.zeros(len(known), dtype=np.int64)
     steps = Steps(period) if period else _fitting_steps(line.values[known], line.dates)
     occupied, step, sizes = np.unique(steps.numbers(line.values[known]), return_inverse=True, return_counts=True)
-    starts = list(range(len(occupied))) if period else _join_small_steps(sizes)
+    starts = list(range(len(occupied))) if period else _join_small_steps(sizes / copies)
     ends = [*starts[1:], len(occupied)]
     labels = [
         steps.label(int(occupied[start]), int(occupied[end - 1])) for start, end in zip(starts, ends, strict=True)
@@ -123,7 +137,7 @@ def _fitting_steps(values: Floats, dates: bool) -> Steps:
     return Steps(10.0 ** math.floor(math.log10(span / MOST_PERIODS)))
 
 
-def _join_small_steps(sizes: Ints) -> list[int]:
+def _join_small_steps(sizes: Floats) -> list[int]:
     """The first step of each period."""
     starts = list(range(len(sizes)))
     if len(sizes) > MOST_PERIODS:

@@ -1,6 +1,6 @@
 """Which row of a file of predictions belongs to each subject, at each landmark and horizon."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -30,7 +30,7 @@ def predictions_table(study: Study, target: Target, sources: Sources) -> Table:
         *target.draw_patterns,
         *(subgroup.column for subgroup in study.subgroups),
     ]
-    table = sources.table(target.predictions_file, target.predictions_sheet, wanted)
+    table = replace(sources.table(target.predictions_file, target.predictions_sheet, wanted), id_column=study.data.id)
     return table.take(np.flatnonzero(table.matching(target.predictions_where)))
 
 

@@ -103,7 +103,7 @@ def _design_lines(weights: Column | None, entry: Column | None) -> list[str]:
         "# A sample that was chosen by outcome, as in a case-cohort or nested case-control study, needs weights:",
         "# how many of the population each subject stands for. Without them its observed risks are far too high.",
         f"weights = {_name(weights)}  # remove it if these are not sampling weights" if weights else '# weights = ""',
-        "# The date or year of entry lets the analysis look for drift, and allow for shorter follow-up of late entrants.",
+        "# The date or year of entry lets the analysis look for drift, and allow for late entrants' short follow-up.",
         f"entry_date = {_name(entry)}" if entry else '# entry_date = ""',
     ]
 
@@ -227,7 +227,7 @@ def _target_lines(risks: list[Column], *, history: bool) -> list[str]:
         "",
         "# For each event that the model predicts: the event's name = the column of predictions.",
         "[target.predictions.Model]",
-        *(f'# "{{name of the event}}" = {_name(column)}' for column in risks or [None]),
+        *(f'# "{{name of the event}}" = {column}' for column in list(map(_name, risks)) or [_name(None)]),
     ]
 
 

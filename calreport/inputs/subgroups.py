@@ -168,13 +168,10 @@ def _drift(study: Study, entries: list[Line | None]) -> list[Grouping]:
     name = "Entry date"
     while name in {spec.name for spec in study.subgroups}:
         name += " (trend)"
-    # An entry date is not imputed as a rule, and the periods' sizes must count each subject once.
-    if all(np.array_equal(each.values, lines[0].values, equal_nan=True) for each in lines):
-        lines = lines[:1]
     stacked = Line(np.concatenate([each.values for each in lines]), lines[0].dates)
-    grouping = along(Subgroup(name=name, column=study.data.entry_date, ordered=True), stacked)
+    grouping = along(Subgroup(name=name, column=study.data.entry_date, ordered=True), stacked, len(lines))
     if len(grouping.labels[:-1]) < 2:
         return []
     grouping = replace(grouping, automatic=True, is_time=True)
     parts = np.split(np.arange(len(stacked.values)), len(lines))
-    return [grouping.take(part) for part in parts] * (len(entries) // len(lines))
+    return [grouping.take(part) for part in parts]

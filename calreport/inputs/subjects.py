@@ -137,7 +137,7 @@ def named_columns(study: Study) -> Iterator[str | None]:
     yield from _outcome_columns(study)
     for target in study.targets:
         yield from study.prediction_columns(target)
-        yield from (pattern for model in target.draws.values() for patterns in model.values() for pattern in patterns)
+        yield from target.draw_patterns
 
 
 def read_subjects(study: Study, sources: Sources) -> Subjects:

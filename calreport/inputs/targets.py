@@ -13,6 +13,7 @@ from calreport.estimators.paths import Paths, follow
 from calreport.formatting import duration
 from calreport.inputs.accounting import LeftOut, Reason
 from calreport.inputs.design import Design
+from calreport.inputs.exclusion import WOULD_BIAS, goes_with
 from calreport.inputs.groupings import Grouping
 from calreport.inputs.prediction_rows import PredictionRows
 from calreport.inputs.predictions import Predictions, read_predictions
@@ -21,6 +22,8 @@ from calreport.inputs.subjects import Subjects
 from calreport.inputs.table import Table
 from calreport.study import Study, Target, Window
 
+#: Where predictions are missing for this much more of one outcome than of the other, they were chosen by it.
+SELECTIVE_SHARE = 0.5
 ABSENCES: dict[int, tuple[Reason, str]] = {
     Absence.FOLLOW_UP_ENDED: ("follow-up-ended", "Follow-up ended by the prediction time"),
     Absence.ENTERED_LATER: ("late-entry", "Entered the study after the prediction time"),
@@ -129,6 +132,8 @@ def select(
     members, stays = np.flatnonzero(~outcomes.missing)[inside], where.stay[inside]
     landmarks = outcomes.history.start[stays] if window.landmark is None else np.full(len(stays), window.landmark)
     predictions = read_predictions(target, window, subjects, file, members, landmarks)
+    ended_by_event = outcomes.history.destination[stays] != CENSORED
+    _refuse_selection_by_outcome(target_place(study, target, window), predictions, ended_by_event)
     for label, left_out in (
         ("First predicted after the prediction time", predictions.only_later),
         ("Excluded for no prediction", predictions.missing & ~predictions.only_later),
@@ -136,6 +141,18 @@ def select(
         if left_out.any():
             absent.append(LeftOut("no-prediction", label, int(left_out.sum())))
     return Selection(target, window, origin, members, stays, predictions, absent)
+
+
+def _refuse_selection_by_outcome(place: str, predictions: Predictions, event: Mask) -> None:
+    """Predictions are often missing a little more among the ill. But they may have been made only for one outcome."""
+    lacking = predictions.missing & ~predictions.only_later
+    for among, who in ((event, "with an event"), (~event, "without an event")):
+        if goes_with(lacking, among, ~among) and lacking[among].mean() - lacking[~among].mean() > SELECTIVE_SHARE:
+            raise InputError(
+                f"{place}: a prediction is missing for {lacking[among].sum():,} of the {among.sum():,} subjects {who},"
+                f" but for {lacking[~among].sum():,} of the {np.sum(~among):,} others. {WOULD_BIAS} Predict for"
+                " everybody or, if they were sampled by outcome, give weights under [data]."
+            )
 
 
 def assemble(study: Study, selection: Selection, outcomes: Outcomes, design: Design) -> TargetCohort:
