@@ -4,6 +4,7 @@ import datetime
 
 import numpy as np
 import pandas as pd
+import pyreadstat
 import pytest
 from support import definition, frame, only_target, refused
 
@@ -152,3 +153,19 @@ def test_no_group_of_one_is_left_and_nobody_leaves_their_group(seed):
     assert 1 not in group_sizes(found).values()
     for value, code in zip(values, found.codes, strict=True):
         assert ("Missing" if np.isnan(value) else f"{value:g}") in found.labels[code].split()
+
+
+def test_a_labelled_file_gives_the_order_and_stored_dates_need_no_format(tmp_path):
+    days = [datetime.date(year, 1, 1) for year in (2003, 2001, 2002)] * 2
+    data = frame([1.0, 2, 3, 4, 5, 6], [1] * 6, era=[30, 10, 20] * 2, entered=days)
+    labels = {"era": {10: "Early", 20: "Middle", 30: "Late"}}
+    pyreadstat.write_dta(data, tmp_path / "data.dta", variable_value_labels=labels)
+    target = only_target(
+        None,
+        horizon=9,
+        data={"file": str(tmp_path / "data.dta"), "entry_date": "entered"},
+        subgroup=[{"name": "Era", "column": "era", "ordered": True}],
+    )
+    era, entered = target.groupings
+    assert (era.labels, era.positions.tolist()) == (["Early", "Middle", "Late", "Missing"], [3, 1, 2] * 2)
+    assert entered.positions.tolist() == [2003, 2001, 2002] * 2

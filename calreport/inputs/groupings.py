@@ -1,7 +1,6 @@
 """Columns that divide the subjects: subgroups, strata, clusters and covariates."""
 
 import contextlib
-import datetime
 import itertools
 import re
 from dataclasses import dataclass, field, replace
@@ -17,7 +16,6 @@ from calreport.estimators.times import slack
 from calreport.formatting import plain, plain_percent
 from calreport.inputs.codes import MISSING_NUMBERS, CodeBook, column_keys, fold, is_number
 from calreport.inputs.numbers import read_numbers
-from calreport.inputs.periods import Line, day_number, kind_of, periods, read_line
 from calreport.inputs.table import Table
 from calreport.study import MISSING_GROUP, Subgroup
 
@@ -73,100 +71,15 @@ def bands(spec: Subgroup, values: Floats) -> Grouping:
     cuts = [plain_percent(cut) if spec.predicted else plain(cut) for cut in spec.number_cuts]
     between = (f"{low} to under {high}" for low, high in itertools.pairwise(cuts))
     labels = spec.labels or [f"Under {cuts[0]}", *between, f"{cuts[-1]} or more"]
-    grouping = _from_labels(spec, labels, band_codes(values, spec.number_cuts))
+    grouping = from_labels(spec, labels, band_codes(values, spec.number_cuts))
     return replace(grouping, values=values, positions=values if spec.ordered else None)
 
 
-def along(spec: Subgroup, line: Line, copies: int) -> Grouping:
-    """Periods between dates, calendar years or quarters or, where the subgroup names none, a few of useful size."""
-    if cuts := spec.date_cuts:
-        between = (f"{low} to {high - datetime.timedelta(days=1)}" for low, high in itertools.pairwise(cuts))
-        labels = spec.labels or [f"Before {cuts[0]}", *between, f"{cuts[-1]} or later"]
-        codes = band_codes(line.values, [day_number(cut) for cut in cuts])
-    else:
-        labels, codes = periods(line, spec.period, copies)
-    if len(labels) > limits.GROUPS:
-        raise InputError(f'subgroup "{spec.name}": it has {len(labels):,} periods, and the limit is {limits.GROUPS}.')
-    grouping = _from_labels(spec, labels, codes.astype(np.int16))
-    positions = line.positions if spec.ordered else None
-    return replace(grouping, positions=positions, per="year" if line.dates else "unit", is_time=line.dates)
-
-
-def _from_labels(spec: Subgroup, labels: list[str], codes: Ints) -> Grouping:
+def from_labels(spec: Subgroup, labels: list[str], codes: Ints) -> Grouping:
     return Grouping(spec, [*labels, MISSING_GROUP], codes, _reference(spec, {label: label for label in labels}))
 
 
-def read_grouping(spec: Subgroup, table: Table, date_format: str | None, copies: int = 1) -> Grouping:
-    """`table` holds each subject up to `copies` times, so that all imputations and landmarks get the same groups."""
-    column = spec.column or ""
-    if not (spec.cuts or spec.period or spec.ordered):
-        return _categories(spec, table, column, copies)
-    declared = np.zeros(len(table), dtype=bool)
-    if spec.missing:
-        declared = table.categories(column).among(spec.missing)
-        table.note(column, f"{quoted(spec.missing)} read as missing, as the study says.")
-    known, values = table.take(np.flatnonzero(~declared)), np.full(len(table), np.nan)
-    if spec.number_cuts:
-        mend = "These cuts need numbers; list codes for missing values under the subgroup's missing."
-        if kind_of(known, column) == "dates":
-            mend = "Cut dates at dates, such as cuts = [2010-01-01], or give period."
-        values[~declared] = read_numbers(known, column, mend=mend)
-        table.note(column, f"Numbers, cut at {', '.join(map(plain, spec.number_cuts))}.")
-        return bands(spec, values)
-    by_calendar = bool(spec.date_cuts or spec.period)
-    if not by_calendar and (spec.order or known.is_labelled(column) or kind_of(known, column) == "words"):
-        return _ranked(_categories(spec, table, column, copies), table, column)
-    line = read_line(known, column, date_format)
-    values[~declared] = line.values
-    if by_calendar and not line.dates:
-        raise InputError(
-            f'{table.name}, column "{column}": it holds numbers, not dates. Give cuts that are numbers or, for years'
-            " as they stand, neither cuts nor period."
-        )
-    if line.dates or (len(np.unique(line.values)) > limits.NUMERIC_GROUPS and not spec.categories):
-        return along(spec, Line(values, line.dates), copies)
-    # As numbers, 1.5 and 1.50 are one group.
-    distinct = np.unique(values[~np.isnan(values)])
-    _refuse_too_many(spec, table, column, len(distinct), copies, numeric=False)
-    grouping = _from_labels(spec, list(map(plain, distinct)), np.searchsorted(distinct, values).astype(np.int16))
-    return replace(grouping, positions=values)
-
-
-def _ranked(grouping: Grouping, table: Table, column: str) -> Grouping:
-    """Text periods in their order, which is the study's, a labelled file's, or that of the numbers in them."""
-    spec, labels = grouping.spec, grouping.labels[:-1]
-    keys: list[tuple[float, ...]]
-    if not spec.order:
-        if table.is_labelled(column):
-            found = table.categories(column)
-            code = np.array([float(value) if is_number(value) else np.nan for value in found.values])[found.codes]
-            keys = [(float(code[grouping.codes == index].min()),) for index in range(len(labels))]
-        else:
-            keys = _numbers_in(labels)
-        if len(set(keys)) < len(labels) or not all(each and not np.isnan(each).any() for each in keys):
-            raise InputError(
-                f'subgroup "{spec.name}": the order of {quoted(labels)} is not clear. List them from first to last,'
-                ' as in order = ["Early", "Middle", "Late"].'
-            )
-        grouping = _rearranged(grouping, [label for _, label in sorted(zip(keys, labels, strict=True))])
-    table.note(column, f"In the order {quoted(grouping.labels[:-1])}.")
-    return replace(grouping, positions=np.where(grouping.missing, np.nan, grouping.codes + 1.0), per="group")
-
-
-def _numbers_in(labels: list[str]) -> list[tuple[float, ...]]:
-    """Years come first, so that "Q4 2010" is before "Q1 2011". Nothing, where "6 months" stands beside "1 year"."""
-    units = {word.rstrip("s") for label in labels for word in re.findall(r"\d\s*([^\W\d]+)", label.casefold())}
-    if len(units - {"to", "or", "and", "q", "h"}) > 1:
-        return []
-    keys = []
-    for label in labels:
-        numbers = re.findall(r"(?:^[-−])?\d+(?:\.\d+)?", label)
-        numbers.sort(key=lambda number: not re.fullmatch(r"(19|20)\d\d", number))
-        keys.append(tuple(float(number.replace("−", "-")) for number in numbers))
-    return keys
-
-
-def _rearranged(grouping: Grouping, labels: list[str]) -> Grouping:
+def rearranged(grouping: Grouping, labels: list[str]) -> Grouping:
     labels = [*labels, MISSING_GROUP]
     place = np.array([labels.index(label) for label in grouping.labels], dtype=np.int16)
     return replace(grouping, labels=labels, codes=place[grouping.codes])
@@ -178,7 +91,7 @@ def _in_given_order(grouping: Grouping, names: dict[str, str]) -> Grouping:
     labels = list(dict.fromkeys(_label_of(name, names) or name for name in spec.order))
     if unlisted := [label for label in grouping.labels[:-1] if label not in labels]:
         raise InputError(f'subgroup "{spec.name}": order lacks {quoted(unlisted)}. List every group, or it as missing.')
-    return _rearranged(grouping, [label for label in labels if label != MISSING_GROUP])
+    return rearranged(grouping, [label for label in labels if label != MISSING_GROUP])
 
 
 def _natural(label: str) -> tuple[bool, float, list[str | int], str]:
@@ -188,7 +101,7 @@ def _natural(label: str) -> tuple[bool, float, list[str | int], str]:
     return not is_number(label), number, [int(part) if index % 2 else part for index, part in enumerate(parts)], label
 
 
-def _refuse_too_many(spec: Subgroup, table: Table, column: str, groups: int, copies: int, *, numeric: bool) -> None:
+def refuse_too_many(spec: Subgroup, table: Table, column: str, groups: int, copies: int, *, numeric: bool) -> None:
     start = f'{table.name}, column "{column}": it has {groups:,} different values'
     if groups > limits.GROUPS or groups > max(limits.NUMERIC_GROUPS, len(table) / copies / 2):
         raise InputError(
@@ -202,10 +115,10 @@ def _refuse_too_many(spec: Subgroup, table: Table, column: str, groups: int, cop
         )
 
 
-def _categories(spec: Subgroup, table: Table, column: str, copies: int) -> Grouping:
+def read_categories(spec: Subgroup, table: Table, column: str, copies: int) -> Grouping:
     # Far past the limit, the values need not be looked at one by one.
     if (distinct := pc.count_distinct(table.column(column), "all").as_py()) > 10 * limits.GROUPS:
-        _refuse_too_many(spec, table, column, distinct, copies, numeric=False)
+        refuse_too_many(spec, table, column, distinct, copies, numeric=False)
     found = table.categories(column)
     declared = found.meanings(CodeBook(dict.fromkeys([*spec.missing, "", MISSING_GROUP], True)))
     kept = [index for index, missing in enumerate(declared) if not missing]
@@ -220,7 +133,7 @@ def _categories(spec: Subgroup, table: Table, column: str, copies: int) -> Group
     counts = np.bincount(found.codes)
     for index in sorted(kept, key=lambda index: (-counts[index], found.values[index])):
         spellings.setdefault(keys[index] if spec.match_case else fold(keys[index]), []).append(index)
-    _refuse_too_many(spec, table, column, len(spellings), copies, numeric=numeric and not any(found.labels))
+    refuse_too_many(spec, table, column, len(spellings), copies, numeric=numeric and not any(found.labels))
     groups = {keys[indices[0]]: indices for indices in spellings.values()}
     if long := [label for label in groups if len(label) > limits.LABEL_CHARACTERS]:
         text = f"the label is over the limit of {limits.LABEL_CHARACTERS} characters. Free text cannot be a subgroup."
@@ -264,7 +177,7 @@ def _reference(spec: Subgroup, names: dict[str, str]) -> str | None:
 
 def read_levels(table: Table, column: str, copies: int = 1) -> Grouping:
     """A column of categories that is not a subgroup."""
-    return _categories(Subgroup(name=column, column=column, categories=True), table, column, copies)
+    return read_categories(Subgroup(name=column, column=column, categories=True), table, column, copies)
 
 
 def read_measurement(table: Table, column: str) -> Floats | None:

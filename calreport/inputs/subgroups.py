@@ -9,8 +9,9 @@ import numpy as np
 from calreport.errors import InputError, Problems
 from calreport.estimators.arrays import Floats, Ints
 from calreport.inputs.codes import code_key, fold
-from calreport.inputs.groupings import Grouping, along, bands, read_grouping, read_levels, read_measurement
+from calreport.inputs.groupings import Grouping, bands, read_levels, read_measurement
 from calreport.inputs.lone_groups import pool_lone_groups
+from calreport.inputs.ordering import along, read_grouping
 from calreport.inputs.periods import Line
 from calreport.inputs.subjects import Subjects
 from calreport.inputs.table import Table
