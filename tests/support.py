@@ -13,10 +13,10 @@ import calreport
 from calreport import api
 from calreport.cli import main
 from calreport.resources import EXAMPLES
-from calreport.results import Key
+from calreport.results import Place
 
-ILL = Key("T", "M", "Ill")
-WHOLE = Key("T", "M")
+WHOLE = Place("T", 0, 5, "M")
+ILL = WHOLE.of("Ill")
 TIME_TO_EVENT = {
     "layout": "time-to-event",
     "origin": "Well",
@@ -98,6 +98,12 @@ def with_history(stays, **columns):
     return {"data": pd.DataFrame({"id": sorted(set(history.id)), "risk": 0.5} | columns), "history": history}
 
 
+def timed(place, results):
+    """The place with the landmark and horizon of its target, which must have only one of each."""
+    (cohort,) = (each for each in results.targets if each.name == place.target)
+    return place._replace(landmark=cohort.landmark, horizon=cohort.horizon)
+
+
 def codes(results):
     return {finding.code for finding in results.findings}
 
@@ -105,7 +111,7 @@ def codes(results):
 def assert_same_estimates(first, second, tolerance=1e-9):
     def values(results):
         return {
-            (row.key, row.statistic, field): getattr(row, field)
+            (row.place, row.statistic, field): getattr(row, field)
             for row in results.estimates
             for field in ("estimate", "se", "lower", "upper")
         }
