@@ -9,8 +9,9 @@ import numpy as np
 from calreport.errors import InputError, Problems
 from calreport.estimators.arrays import Floats, Ints
 from calreport.inputs.codes import code_key, fold
-from calreport.inputs.groupings import Grouping, along, bands, read_grouping, read_levels, read_measurement
+from calreport.inputs.groupings import Grouping, bands, read_levels, read_measurement
 from calreport.inputs.lone_groups import pool_lone_groups
+from calreport.inputs.ordering import along, read_grouping
 from calreport.inputs.periods import Line
 from calreport.inputs.subjects import Subjects
 from calreport.inputs.table import Table
@@ -168,13 +169,10 @@ def _drift(study: Study, entries: list[Line | None]) -> list[Grouping]:
     name = "Entry date"
     while name in {spec.name for spec in study.subgroups}:
         name += " (trend)"
-    # An entry date is not imputed as a rule, and the periods' sizes must count each subject once.
-    if all(np.array_equal(each.values, lines[0].values, equal_nan=True) for each in lines):
-        lines = lines[:1]
     stacked = Line(np.concatenate([each.values for each in lines]), lines[0].dates)
-    grouping = along(Subgroup(name=name, column=study.data.entry_date, ordered=True), stacked)
+    grouping = along(Subgroup(name=name, column=study.data.entry_date, ordered=True), stacked, len(lines))
     if len(grouping.labels[:-1]) < 2:
         return []
     grouping = replace(grouping, automatic=True, is_time=True)
     parts = np.split(np.arange(len(stacked.values)), len(lines))
-    return [grouping.take(part) for part in parts] * (len(entries) // len(lines))
+    return [grouping.take(part) for part in parts]

@@ -7,20 +7,22 @@ import numpy as np
 from calreport.errors import InputError, Problems
 from calreport.estimators.arrays import Floats, Ints, Mask
 from calreport.estimators.history import CENSORED, Absence, History, whereabouts
-from calreport.estimators.intervals import Units
-from calreport.estimators.observed import Sample
 from calreport.estimators.paths import Paths, follow
 from calreport.formatting import duration
 from calreport.inputs.accounting import LeftOut, Reason
 from calreport.inputs.design import Design
+from calreport.inputs.exclusion import WOULD_BIAS, goes_with
 from calreport.inputs.groupings import Grouping
 from calreport.inputs.prediction_rows import PredictionRows
 from calreport.inputs.predictions import Predictions, read_predictions
 from calreport.inputs.states import Outcomes, States
 from calreport.inputs.subjects import Subjects
 from calreport.inputs.table import Table
+from calreport.results import Place
 from calreport.study import Study, Target, Window
 
+#: Where predictions are missing for this much more of one outcome than of the other, they were chosen by it.
+SELECTIVE_SHARE = 0.5
 ABSENCES: dict[int, tuple[Reason, str]] = {
     Absence.FOLLOW_UP_ENDED: ("follow-up-ended", "Follow-up ended by the prediction time"),
     Absence.ENTERED_LATER: ("late-entry", "Entered the study after the prediction time"),
@@ -47,7 +49,6 @@ class TargetCohort:
 
     spec: Target
     window: Window
-    sample: Sample
     paths: Paths
     #: What censoring depends on, by the study: a stratum number, and covariates (p, subjects).
     strata: Ints | None
@@ -57,7 +58,6 @@ class TargetCohort:
     ended_in_censoring: Mask
     #: Each subject's position among the study's subjects.
     members: Ints
-    units: Units
     #: The states that a subject can be in at the horizon.
     possible: Mask
     #: The states that count for each possible state and each set.
@@ -77,6 +77,10 @@ class TargetCohort:
     prediction_age: Floats | None = None
     visits: Table | None = None
     groupings: list[Grouping] = field(default_factory=list)
+
+    @property
+    def place(self) -> Place:
+        return Place(self.spec.name, self.window.landmark, self.window.horizon)
 
 
 def target_place(study: Study, target: Target, window: Window) -> str:
@@ -129,6 +133,8 @@ def select(
     members, stays = np.flatnonzero(~outcomes.missing)[inside], where.stay[inside]
     landmarks = outcomes.history.start[stays] if window.landmark is None else np.full(len(stays), window.landmark)
     predictions = read_predictions(target, window, subjects, file, members, landmarks)
+    ended_by_event = outcomes.history.destination[stays] != CENSORED
+    _refuse_selection_by_outcome(target_place(study, target, window), predictions, ended_by_event)
     for label, left_out in (
         ("First predicted after the prediction time", predictions.only_later),
         ("Excluded for no prediction", predictions.missing & ~predictions.only_later),
@@ -136,6 +142,18 @@ def select(
         if left_out.any():
             absent.append(LeftOut("no-prediction", label, int(left_out.sum())))
     return Selection(target, window, origin, members, stays, predictions, absent)
+
+
+def _refuse_selection_by_outcome(place: str, predictions: Predictions, event: Mask) -> None:
+    """Predictions are often missing a little more among the ill. But they may have been made only for one outcome."""
+    lacking = predictions.missing & ~predictions.only_later
+    for among, who in ((event, "with an event"), (~event, "without an event")):
+        if goes_with(lacking, among, ~among) and lacking[among].mean() - lacking[~among].mean() > SELECTIVE_SHARE:
+            raise InputError(
+                f"{place}: a prediction is missing for {lacking[among].sum():,} of the {among.sum():,} subjects {who},"
+                f" but for {lacking[~among].sum():,} of the {np.sum(~among):,} others. {WOULD_BIAS} Predict for"
+                " everybody or, if they were sampled by outcome, give weights under [data]."
+            )
 
 
 def assemble(study: Study, selection: Selection, outcomes: Outcomes, design: Design) -> TargetCohort:
@@ -171,23 +189,15 @@ def assemble(study: Study, selection: Selection, outcomes: Outcomes, design: Des
     possible = _possible_states(target, selection.origin, outcomes)
     destinations = {name: states.mask([name]) for name in states.named(possible)}
     destinations |= {name: states.mask(each) for name, each in target.sets.items()}
-    sample = Sample(
-        paths,
-        None if design.censoring_strata is None else design.censoring_strata[members],
-        None if design.covariates is None else np.take(design.covariates, members, axis=1),
-    )
-    units = Units() if design.cluster is None else Units.of(design.cluster[members], int(design.cluster.max()) + 1)
     return TargetCohort(
         target,
         window,
-        sample,
         paths,
-        sample.strata,
-        sample.covariates,
+        None if design.censoring_strata is None else design.censoring_strata[members],
+        None if design.covariates is None else np.take(design.covariates, members, axis=1),
         last_seen,
         ended_in_censoring,
         members,
-        units,
         possible,
         destinations,
         predictions,
