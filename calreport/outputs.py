@@ -19,7 +19,8 @@ from calreport.results import Estimate, Place, Results
 from calreport.spreadsheets import csv_bytes
 
 RESULTS, ESTIMATES, CHECKSUMS = "results.json", "estimates.csv", "SHA256SUMS"
-COLUMNS = [*Place._fields, *(name for name in Estimate.model_fields if name not in Place._fields)]
+KEYS = ["target", "model", "destination", "grouping", "group", "versus", "threshold", "statistic", "landmark", "horizon"]
+COLUMNS = [*KEYS, *(name for name in Estimate.model_fields if name not in KEYS)]
 #: Every file that a run can write, apart from its checksums.
 OUTPUT_PATTERNS = (RESULTS, ESTIMATES, "report.html", "report.pdf", "report.docx", "figures/figure-*", "tables/table-*")
 #: Opens the lines for outputs of earlier results, which sha256sum takes as comments. They may be replaced later.

@@ -93,6 +93,13 @@ def cohort(size=600, seed=0, lost_by=30.0, illness=0.06):
     )
 
 
+def dependent_cohort(size=6000, seed=0):
+    """A true model, whose high-risk subjects are censored early."""
+    data, rng = cohort(size, seed, lost_by=1e9), np.random.default_rng(seed + 1)
+    lost = rng.exponential(1 / (0.15 * np.exp(1.2 * data.x))).round(4)
+    return data.assign(time=np.minimum(data.time, lost), status=np.where(lost < data.time, 0, data.status))
+
+
 def with_history(stays, **columns):
     history = pd.DataFrame(stays, columns=["id", "start", "stop", "from", "to"])
     return {"data": pd.DataFrame({"id": sorted(set(history.id)), "risk": 0.5} | columns), "history": history}

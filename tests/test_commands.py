@@ -12,7 +12,7 @@ from support import cli, cohort, contents, copy_example, edit, example, frame, r
 
 import calreport
 from calreport.estimators.aalen_johansen import AalenJohansen
-from calreport.estimators.intervals import Units
+from calreport.estimators.sample import Sample
 
 JSON = ("--format", "json")
 
@@ -40,10 +40,21 @@ def test_run_ends_with_a_summary_and_the_paths(study, tmp_path):
 
 def test_results_are_strict_json_with_unique_keys_and_the_csv_agrees(out):
     rows = json.loads((out / "results.json").read_text(), parse_constant=pytest.fail)["estimates"]
-    keys = ["target", "model", "destination", "grouping", "group", "versus", "threshold", "statistic"]
+    keys = [
+        "target",
+        "model",
+        "destination",
+        "grouping",
+        "group",
+        "versus",
+        "threshold",
+        "statistic",
+        "landmark",
+        "horizon",
+    ]
     assert len({tuple(row[key] for key in keys) for row in rows}) == len(rows)
     table = pd.read_csv(out / "estimates.csv")
-    assert list(table.columns[:8]) == keys
+    assert list(table.columns[:10]) == keys
     assert table.estimate.fillna(-9).tolist() == pytest.approx(
         [-9 if row["estimate"] is None else row["estimate"] for row in rows], rel=1e-12
     )
@@ -220,9 +231,9 @@ def test_render_draws_the_same_report_without_the_data(study, tmp_path):
 
 def test_render_refuses_other_files_and_later_formats(study, out):
     assert "not a results file" in cli("render", study).stderr
-    edit(out / "results.json", '"statistic": "gap"', '"statistic": "other"')
+    edit(out / "results.json", '"statistic": "gap"', '"statistic": "optimism"')
     assert "lacks results" in cli("render", out / "results.json").stderr
-    edit(out / "results.json", '"format_version": 1', '"format_version": 2')
+    edit(out / "results.json", '"format_version": 2', '"format_version": 3')
     assert "Upgrade calreport" in cli("render", out / "results.json").stderr
 
 
@@ -253,7 +264,7 @@ def test_selftest_passes_and_writes_its_report(tmp_path):
     [
         (AalenJohansen, "_estimate", lambda value: value * (1 + 1e-6)),
         (AalenJohansen, "_influence", lambda value: value * 1.001),
-        (Units, "deviations", lambda value: 1 / 0),
+        (Sample, "deviations", lambda value: 1 / 0),
     ],
 )
 def test_selftest_fails_when_an_estimator_is_broken(tmp_path, monkeypatch, owner, name, spoil):

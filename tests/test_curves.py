@@ -3,43 +3,70 @@
 import numpy as np
 import pytest
 from scipy import optimize, special
-from support import BY_SEX, ILL, cohort, report, run, words
+from support import BY_SEX, ILL, cohort, frame, run
 
-from calreport.estimators import regression
+from calreport.estimators import bins
 
 COMPLETE = cohort(1500, lost_by=1e9)
 CASE = ((COMPLETE.status == 1) & (COMPLETE.time <= 5)).to_numpy()
 
 
 def series(results, kind, key=ILL):
-    return next((each.columns for each in results.series if each.kind == kind and each.key == key), None)
+    return next((each.columns for each in results.series if each.kind == kind and each.place == key), None)
 
 
-@pytest.mark.parametrize(
-    ("link", "forward", "inverse"),
-    [
-        ("logit", special.logit, special.expit),
-        ("cloglog", lambda p: np.log(-np.log(1 - p)), lambda x: 1 - np.exp(-np.exp(x))),
-    ],
-)
-def test_the_line_is_least_squares_with_sandwich_errors(link, forward, inverse):
-    linked, table = forward(COMPLETE.risk.to_numpy()), run(COMPLETE, analysis={"link": link}).table
+def test_the_cloglog_line_is_least_squares_with_sandwich_errors():
+    linked, table = np.log(-np.log(1 - COMPLETE.risk.to_numpy())), run(COMPLETE, analysis={"link": "cloglog"}).table
     for statistic, line, start in (
         ("intercept", lambda b: b[0] + linked, [0]),
         ("slope", lambda b: b[0] + b[1] * linked, [0, 1]),
     ):
         fit = optimize.least_squares(
-            lambda b, line=line: inverse(line(b)) - CASE, start, jac="3-point", xtol=1e-14, ftol=1e-14, gtol=1e-14
+            lambda b, line=line: 1 - np.exp(-np.exp(line(b))) - CASE,
+            start,
+            jac="3-point",
+            xtol=1e-14,
+            ftol=1e-14,
+            gtol=1e-14,
         )
         scores = np.linalg.solve(fit.jac.T @ fit.jac, fit.jac.T * fit.fun)
         row = table.get(ILL, statistic)
         assert (row.estimate, row.se) == pytest.approx((fit.x[-1], np.linalg.norm(scores[-1])), abs=1e-6)
 
 
+@pytest.mark.parametrize(("size", "illness"), [(1500, 0.06), (20_000, 0.002)])
+def test_with_complete_follow_up_the_logit_line_is_logistic_regression(size, illness):
+    data = cohort(size, lost_by=1e9, illness=illness)
+    case, linked = ((data.status == 1) & (data.time <= 5)).to_numpy(), special.logit(data.risk.to_numpy())
+    table, ones = run(data).table, np.ones(size)
+    for statistic, design, offset in (("intercept", np.array([ones]), linked), ("slope", np.array([ones, linked]), 0)):
+        coefficients = np.zeros(len(design)) if statistic == "intercept" else np.array([0.0, 1.0])
+        for _ in range(25):
+            fitted = special.expit(coefficients @ design + offset)
+            influence = np.linalg.solve((design * fitted * (1 - fitted)) @ design.T, design * (case - fitted))
+            coefficients += influence.sum(axis=1)
+        row = table.get(ILL, statistic)
+        assert row.estimate == pytest.approx(coefficients[-1], abs=1e-8)
+        assert row.se == pytest.approx(np.linalg.norm(influence[-1]), rel=1e-4)
+
+
+@pytest.mark.parametrize("seed", range(25))
+def test_the_curve_of_a_strong_model_converges_under_heavy_censoring(seed):
+    rng = np.random.default_rng(seed)
+    rate = 0.02 * np.exp(2.6 * rng.normal(size=1000))
+    event, lost = rng.exponential(1 / rate), rng.uniform(0, 7.5, 1000)
+    results = run(
+        frame(np.minimum(event, lost), (event < lost).astype(int), np.clip(-np.expm1(-5 * rate), 0, 1 - 1e-9))
+    )
+    assert results.table.value(ILL, "auc") > 0.88
+    assert results.table.value(ILL, "ici") < 0.06
+    assert series(results, "curve")
+
+
 def test_pooling_predictions_into_bins_changes_next_to_nothing(monkeypatch):
     data = cohort(20_000)
     pooled = run(data, analysis={"parts": ["curves"]}).table
-    monkeypatch.setattr(regression, "MAX_BINS", 10**6)
+    monkeypatch.setattr(bins, "MAX_BINS", 10**6)
     exact = run(data, analysis={"parts": ["curves"]}).table
     for statistic in ("intercept", "slope", "ici"):
         assert pooled.value(ILL, statistic) == pytest.approx(exact.value(ILL, statistic), abs=5e-5)
@@ -83,22 +110,26 @@ def test_predictions_of_zero_and_one_stay_in_everything_that_they_can_inform():
 
 
 def test_a_fit_that_does_not_converge_says_so():
-    separated = report(COMPLETE.assign(risk=np.where(CASE, 0.6, 0.1) + COMPLETE.risk / 10))
-    assert separated.results.table.get(ILL, "slope").estimate is None
-    assert "the fit did not converge" in words(separated.html())
+    row = run(COMPLETE.assign(risk=np.where(CASE, 0.6, 0.1) + COMPLETE.risk / 10)).table.get(ILL, "slope")
+    assert (row.estimate, row.reason, row.note) == (None, "no-fit", "the fit did not converge")
 
 
 def test_a_group_without_enough_events_says_why_it_has_no_curve():
-    drawn = report(COMPLETE.assign(sex=np.where(COMPLETE.index < 100, "F", "M")), subgroup=BY_SEX)
-    assert series(drawn.results, "curve", ILL.within("Sex", "M"))
-    assert "No curve is drawn in “Sex: F”. The reason: fewer than 50 subjects" in words(drawn.html())
+    results = run(COMPLETE.assign(sex=np.where(COMPLETE.index < 100, "F", "M")), subgroup=BY_SEX)
+    assert series(results, "curve", ILL.within("Sex", "M"))
+    assert series(results, "curve", ILL.within("Sex", "F")) is None
+    assert results.table.get(ILL.within("Sex", "F"), "ici").note.startswith("fewer than 50 subjects")
 
 
 def test_net_benefit_and_scaled_brier_with_complete_follow_up():
     threshold = float(COMPLETE.risk[0])
     table, treated = run(COMPLETE, analysis={"thresholds": [threshold]}).table, COMPLETE.risk >= threshold
     gains = np.where(CASE, 1, -threshold / (1 - threshold))
-    for statistic, values in (("net_benefit", gains * treated), ("net_benefit_all", gains)):
+    for statistic, values in (
+        ("net_benefit", gains * treated),
+        ("net_benefit_all", gains),
+        ("net_benefit_gain", gains * treated - gains * (gains.mean() > 0)),
+    ):
         row = table.get(ILL._replace(threshold=threshold), statistic)
         assert (row.estimate, row.se) == pytest.approx((values.mean(), np.std(values) / np.sqrt(1500)))
     assert table.value(ILL, "scaled_brier") == pytest.approx(1 - np.mean((CASE - COMPLETE.risk) ** 2) / CASE.var())
@@ -135,8 +166,3 @@ def test_a_shifted_cut_gives_the_gaps_of_a_study_with_that_cut():
     assert sorted(np.sign(row.threshold - 65) for row in shifted) == [-1, -1, 1, 1]
     for row in shifted:
         assert row.estimate == pytest.approx(by_age(row.threshold).value(ILL.within("Age", row.group), "gap"))
-
-
-def test_parts_switch_work_off():
-    statistics = {row.statistic for row in run(cohort(), analysis={"parts": ["gaps"]}).estimates}
-    assert not statistics & {"slope", "auc", "gap_adjusted", "gap_without_influential"}

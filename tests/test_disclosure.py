@@ -16,7 +16,7 @@ from calreport.results import EstimateTable
 
 MIN_CELL = {"min_cell": 11}
 STATES = ["Well", "Ill", "Dead"]
-COUNTS = {"n", "censored", "events", "at_risk", "certain", "incoherent", "n_shifted_cut"}
+COUNTS = {"n", "censored", "events", "at_risk", "certain", "incoherent", "n_shifted_cut", "rarely_followed"}
 FULL = {"predictions": {"M": {"Ill": "risk", "Dead": "p_dead", "Well": "p_well"}}, "sets": {"Either": ["Ill", "Dead"]}}
 
 
@@ -100,14 +100,16 @@ def test_no_small_count_can_be_worked_out_from_totals_or_estimates(seed, size, l
 def test_the_attack_succeeds_where_only_the_small_cell_is_hidden():
     data = frame([1] * 33 + [9] * 100, [1] * 3 + [2] * 30 + [0] * 100, p_dead=0.2, p_well=0.3)
     results = run(data, target=FULL)
-    naive = SimpleNamespace(table=EstimateTable([row for row in results.estimates if row.destination != "Ill"]))
+    naive = SimpleNamespace(
+        table=EstimateTable(results.descriptions, [row for row in results.estimates if row.destination != "Ill"])
+    )
     assert recoverable(data, {WHOLE: np.ones(133, bool)}, naive) == [(WHOLE, "Ill")]
 
 
 def test_a_large_study_loses_nothing_that_matters():
     data = cohort(5000)
     hidden, shown = run(data, subgroup=BY_SEX, report=MIN_CELL), run(data, subgroup=BY_SEX)
-    for statistic in ("n", "events", "gap", "contrast", "slope", "auc", "gap_adjusted"):
+    for statistic in ("n", "events", "gap", "contrast", "slope", "auc"):
         assert hidden.table.rows(statistic) == shown.table.rows(statistic)
 
 
@@ -146,7 +148,7 @@ def test_the_examples_hide_small_counts_in_every_output(name, tmp_path):
     for truth in example(name).results.table.rows("events"):
         if small(truth.estimate):
             assert all(
-                drawn.results.table.value(truth.key, each) is None
+                drawn.results.table.value(truth.place, each) is None
                 for each in ("events", "observed", "gap", "oe_ratio", "auc")
             )
     sentences = words(files["report.html"]) + " ".join(each.message for each in drawn.results.findings)

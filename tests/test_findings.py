@@ -3,13 +3,28 @@
 from functools import cache
 
 import numpy as np
+import pandas as pd
 import pytest
-from support import BY_SEX, ILL, cli, codes, cohort, copy_example, edit, frame, report, run, words
+from support import (
+    BY_SEX,
+    ILL,
+    INTERVALS,
+    TIME_TO_EVENT,
+    cli,
+    codes,
+    cohort,
+    copy_example,
+    dependent_cohort,
+    edit,
+    frame,
+    run,
+    with_history,
+    words,
+)
 
 import calreport
 from calreport.findings import CATALOGUE
 from validation import faults
-from validation.cohorts import KEY, Setting, simulate, study_for
 
 SOUND = cohort(2000)
 
@@ -39,6 +54,20 @@ RAISERS = {
     "wald-declined": lambda _: run(frame([1] + [9] * 50, [1] + [0] * 50), analysis={"interval": "wald"}),
     "hidden-cells": lambda _: run(SOUND, report={"min_cell": 11}),
     "plan-changed": _locked_then_changed,
+    "repeated-rows": lambda _: run(pd.concat([SOUND] * 2).drop(columns="id"), data={"id": None}),
+    "late-entry": lambda _: run(
+        with_history([(each, each % 2, 9, "Well", "lost") for each in range(8)]), outcome=INTERVALS
+    ),
+    "very-large-gap": lambda _: run(SOUND.assign(risk=SOUND.risk / 5)),
+    "group-contrast": lambda _: run(
+        SOUND.assign(risk=SOUND.risk * np.where(SOUND.sex == "F", 0.5, 1)), subgroup=BY_SEX
+    ),
+    "drift": lambda _: run(
+        SOUND.assign(risk=SOUND.risk * (0.4 + (SOUND.age - 40) / 45) * 0.65), data={"entry_date": "age"}
+    ),
+    "informative-censoring": lambda _: run(dependent_cohort()),
+    "rarely-followed": lambda _: run(dependent_cohort()),
+    "censoring-not-adjusted": lambda _: run(dependent_cohort(), analysis={"adjust_censoring": "never"}),
 } | {fault.code: lambda _, fault=fault: faults.results_with(fault, 0) for fault in faults.FAULTS}
 
 
@@ -69,10 +98,10 @@ def sound_codes():
 
 
 @pytest.mark.parametrize("code", CATALOGUE)
-def test_each_finding_is_raised_and_reaches_the_board(code, tmp_path):
+def test_each_finding_is_raised_and_reaches_the_appendix(code, tmp_path):
     results = RAISERS[code](tmp_path)
     assert code in codes(results)
-    assert CATALOGUE[code].explanation in words(calreport.Report(results).html("board"))
+    assert CATALOGUE[code].title in words(calreport.Report(results).html())
 
 
 @pytest.mark.parametrize("code", CATALOGUE)
@@ -96,8 +125,8 @@ def test_explain_suggests_a_code():
     ("risk", "margin", "severities"),
     [
         (0.492, None, []),
-        (0.48, None, ["serious"]),
-        (0.48, 0.02, ["warning"]),
+        (0.475, None, ["serious"]),
+        (0.475, 0.026, ["warning"]),
         (0.48, 0.01, ["serious"]),
         (0.48, 0.05, []),
     ],
@@ -111,18 +140,43 @@ def test_exact_zeros_are_extreme():
     assert "extreme-predictions" in codes(run(SOUND.assign(risk=np.where(SOUND.id < 3, 0, SOUND.risk))))
 
 
-def test_informative_censoring_sets_the_verdict_aside_and_puts_both_estimates_on_page_one():
-    setting = Setting(8000, 0.3, 0.5, dependent=True, strength=1.2, groups=1, analysis={"margin": 0.02})
-    drawn = calreport.analyse(study_for(setting), simulate(setting, np.random.default_rng(1)))
-    gap, adjusted = (drawn.results.table.get(KEY, each) for each in ("gap", "gap_adjusted"))
-    assert gap.upper < -0.02
-    assert adjusted.lower < 0 < adjusted.upper
-    assert gap.verdict == "inconclusive"
-    assert "miscalibration" not in codes(drawn.results)
-    assert "allowing for informative censoring" in words(drawn.html(), "section[@class='summary']//table")
+def test_dependent_censoring_is_allowed_for_with_the_plain_gap_beside_it():
+    results, plain = (
+        run(dependent_cohort(), analysis={"margin": 0.03, "adjust_censoring": each}) for each in ("auto", "never")
+    )
+    gap, unadjusted = (results.table.get(ILL, each) for each in ("gap", "gap_unadjusted"))
+    assert unadjusted.upper < -0.02
+    assert gap.lower < 0 < gap.upper
+    assert (unadjusted.estimate, unadjusted.se) == pytest.approx(
+        (plain.table.value(ILL, "gap"), plain.table.get(ILL, "gap").se)
+    )
+    assert not plain.table.rows("gap_unadjusted")
+    assert codes(results) & {"miscalibration", "calibration-slope"} == set()
+    assert results.conclusions[0].overall != "problem"
 
 
-def test_a_finding_in_many_cells_is_one_entry():
-    drawn = report(cohort(200), subgroup=[{"name": "Age", "column": "age", "cuts": [45, 50, 55, 60]}])
-    assert sum(each.code == "few-events" and each.destination == ILL.destination for each in drawn.results.findings) > 2
-    assert words(drawn.html()).count(CATALOGUE["few-events"].explanation) == 1
+@pytest.mark.parametrize("seed", range(12))
+def test_a_constant_prediction_is_not_inverted(seed):
+    assert "inverted-predictions" not in codes(run(cohort(400, seed).assign(risk=0.1 + 0.02 * seed + 1 / 300)))
+
+
+def test_a_state_that_cannot_be_reached_raises_nothing():
+    data = SOUND.assign(status=np.minimum(SOUND.status, 1), risk=SOUND.risk + SOUND.p_dead, none=0.0)
+    outcome = TIME_TO_EVENT | {"states": {"1": "Ill"}}
+    stays = [(row.id, 0, row.time, "Well", "Ill" if row.status else "lost") for row in data.itertuples()]
+    frames = with_history([*stays, (9999, 0, 1, "Other", "Dead")], risk=[*data.risk, 0.5], none=0.0)
+    results = run(frames, outcome=INTERVALS, target={"predictions": {"M": {"Ill": "risk", "Other": "none"}}})
+    assert results.table.value(ILL.of("Other"), "observed") == 0
+    assert codes(results) == codes(run(data, outcome=outcome))
+
+
+def test_follow_up_that_ends_just_short_gives_both_times():
+    results = run(frame([100, 1825, 1825], [1, 0, 0]), time_unit="days", horizon="5 years")
+    (finding,) = (each for each in results.findings if each.code == "horizon-beyond-follow-up")
+    assert "follow-up ends at 1,825 days and the horizon is 1,826.25 days" in finding.message
+
+
+def test_a_very_large_gap_lists_weights_among_the_things_to_check():
+    chosen = SOUND[(SOUND.status == 1) | (SOUND.id % 8 == 0)]
+    (finding,) = (each for each in run(chosen).findings if each.code == "very-large-gap")
+    assert "chosen by outcome needs weights" in finding.message

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scipy import optimize, stats
 from support import BY_SEX, ILL, WHOLE, cohort, frame, run
 
-from calreport.estimators.pooling import random_effects
+from calreport.estimators.centres import random_effects
 
 PAIR = ILL._replace(grouping="Sex", group="M", versus="F")
 
@@ -68,7 +68,7 @@ def test_the_other_sign_mirrors_every_signed_statistic_and_changes_no_other():
     data = cohort(1500).assign(other=lambda data: data.risk / 2, site=lambda data: data.id % 4)
     changes = {
         "subgroup": [
-            {"name": "Age", "column": "age", "cuts": [60]},
+            {"name": "Age", "column": "age", "cuts": [60], "ordered": True},
             {"name": "Site", "column": "site", "centres": True},
         ]
     }
@@ -79,7 +79,7 @@ def test_the_other_sign_mirrors_every_signed_statistic_and_changes_no_other():
     )
     for first, second in zip(usual.estimates, other.estimates, strict=True):
         signed = (
-            any(word in first.statistic for word in ("gap", "contrast", "censoring_shift"))
+            any(word in first.statistic for word in ("gap", "contrast", "trend_change"))
             and first.statistic != "gap_test"
         )
         mirrored = [None if each is None else -each for each in (second.estimate, second.upper, second.lower)]
@@ -87,6 +87,10 @@ def test_the_other_sign_mirrors_every_signed_statistic_and_changes_no_other():
             mirrored if signed else [second.estimate, *limits(second)], abs=1e-12
         )
         assert first.verdict == second.verdict
+    for first, second in zip(usual.conclusions, other.conclusions, strict=True):
+        assert [(each.kind, each.direction) for each in first.problems] == [
+            (each.kind, each.direction) for each in second.problems
+        ]
     assert [each.message for each in usual.findings] == [each.message for each in other.findings]
 
 
@@ -105,11 +109,43 @@ def test_verdicts(risk, margin, verdict):
     assert run(complete((500, 1000), risk=risk), analysis={"margin": margin}).table.get(ILL, "gap").verdict == verdict
 
 
-def test_the_subjects_needed_give_an_interval_as_wide_as_the_margin():
-    needed = run(complete((50, 100)), analysis={"margin": 0.05}).table.value(ILL, "subjects_needed")
-    assert np.ptp(stats.binomtest(round(needed / 2), round(needed)).proportion_ci(0.95, "wilson")) == pytest.approx(
-        0.05, rel=0.005
+@pytest.mark.parametrize(("events", "size", "assumed"), [(50, 100, 0.0), (560, 1000, 0.06), (5420, 10_000, 0.042)])
+def test_the_subjects_needed_have_an_80_per_cent_chance_of_a_verdict(events, size, assumed):
+    table = run(complete((events, size)), analysis={"margin": 0.05, "parts": ["gaps"]}).table
+    assert table.value(ILL, "assumed_gap") == pytest.approx(assumed)
+    needed = round(table.value(ILL, "subjects_needed"))
+    counts = np.arange(needed + 1)
+    half = 1.96 * np.sqrt(counts / needed * (1 - counts / needed) / needed)
+    distance = np.abs(counts / needed - 0.5)
+    settled = (distance + half <= 0.05) | (distance - half > 0.05)
+    assert stats.binom.pmf(counts[settled], needed, 0.5 + assumed).sum() == pytest.approx(0.8, abs=0.025)
+
+
+def test_the_error_of_a_gap_is_paired_and_that_of_a_ratio_too():
+    data = cohort(500, lost_by=1e9)
+    case, table = (data.status == 1) & (data.time <= 5), run(data).table
+    ratio = case.mean() / data.risk.mean()
+    assert table.get(ILL, "gap").se == pytest.approx(np.std(case - data.risk) / np.sqrt(500))
+    assert table.get(ILL, "oe_ratio").se == pytest.approx(
+        np.std(case - ratio * data.risk) / np.sqrt(500) / data.risk.mean()
     )
+    assert table.get(ILL, "observed").se == pytest.approx(np.std(case) / np.sqrt(500))
+    assert run(data, analysis={"interval": "wald"}).table.get(ILL, "gap").se == pytest.approx(
+        np.std(case) / np.sqrt(500)
+    )
+
+
+def test_with_few_events_the_prediction_is_held_fixed():
+    table = run(cohort(300, illness=0.002)).table
+    assert 0 < table.value(ILL, "events") < 10
+    assert table.get(ILL, "gap").se == pytest.approx(table.get(ILL, "observed").se)
+
+
+@pytest.mark.parametrize(("events", "size"), [(0, 200), (45, 200), (75, 200)])
+def test_a_gaps_p_value_is_the_score_tests(events, size):
+    deviate = (events / size - 0.3) / np.sqrt(0.3 * 0.7 / size)
+    p_value = run(complete((events, size), risk=0.3)).table.get(ILL, "gap").p_value
+    assert p_value == pytest.approx(2 * stats.norm.sf(abs(deviate)), rel=1e-3)
 
 
 def test_with_equal_predictions_the_joint_test_is_pearsons():
@@ -125,10 +161,17 @@ def test_random_effects_solve_the_paule_mandel_equation():
         weights = 1 / (variances + between)
         return weights @ (values - np.average(values, weights=weights)) ** 2 - 4
 
-    between, summary = optimize.brentq(excess, 0, 1), random_effects(values, variances, 0.95)
-    half = stats.t.ppf(0.975, 3) * np.sqrt(between + 1 / (1 / (variances + between)).sum())
-    assert summary.between_sd**2 == pytest.approx(between)
-    assert summary.new_centre.upper - summary.mean.estimate == pytest.approx(half)
+    between, summary = optimize.brentq(excess, 0, 1), random_effects(values, variances)
+    assert summary.between_variance == pytest.approx(between)
+    assert summary.variance_of_mean == pytest.approx(1 / (1 / (variances + between)).sum())
+
+
+def test_a_new_centres_interval_has_students_t_on_the_centres_less_two():
+    table = run(
+        complete((30, 100), (60, 100), (45, 100), (20, 100), (70, 100)), subgroup=[BY_SEX[0] | {"centres": True}]
+    ).table
+    mean, sd, new = (table.get(ILL.within("Sex"), each) for each in ("pooled_gap", "centre_sd", "new_centre_gap"))
+    assert new.upper - mean.estimate == pytest.approx(stats.t.ppf(0.975, 3) * np.hypot(sd.estimate, mean.se))
 
 
 def test_diagnostics_on_a_case_worked_by_hand():
@@ -140,6 +183,7 @@ def test_diagnostics_on_a_case_worked_by_hand():
     assert [results.table.value(whole, each) for each in ("lost_by_half", "lost_by_horizon")] == pytest.approx(
         [1 / 5, 3 / 5]
     )
+    assert results.table.value(whole, "median_follow_up") == 4
     (at_risk,) = [each.columns for each in results.series if each.kind == "at_risk"]
     assert at_risk == {"time": [0, 1, 2, 3, 4, 5], "at_risk": [5, 5, 4, 3, 2, 1]}
 

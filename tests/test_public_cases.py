@@ -16,12 +16,13 @@ from support import (
     frame,
     refusal,
     run,
+    timed,
     with_history,
 )
 
 
 def observed(times, status, horizon):
-    return run(frame(times, status), horizon=horizon).table.get(ILL, "observed")
+    return run(frame(times, status), horizon=horizon).table.get(ILL._replace(horizon=horizon), "observed")
 
 
 def test_an_event_at_time_zero_counts():
@@ -40,14 +41,16 @@ def test_estimable_when_everybody_has_an_event_before_the_horizon():
 
 def test_not_estimable_when_the_last_is_censored_before_the_horizon():
     results = run(frame([1, 2, 4], [1, 2, 0]), horizon=6)
-    assert [results.table.value(ILL, each) for each in ("observed", "gap", "oe_ratio")] == [None] * 3
+    assert [results.table.get(timed(ILL, results), each).reason for each in ("observed", "gap", "oe_ratio")] == [
+        "not-followed"
+    ] * 3
     assert "horizon-beyond-follow-up" in codes(results)
 
 
 @pytest.mark.parametrize("interval", ["score", "wald", "bootstrap"])
 def test_a_horizon_before_the_first_event_has_an_interval_of_positive_width(interval):
     results = run(frame([5, 6, 7, 8], [1, 1, 0, 2]), horizon=1, analysis={"interval": interval, "replicates": 50})
-    row = results.table.get(ILL, "observed")
+    row = results.table.get(timed(ILL, results), "observed")
     assert (row.estimate, row.lower, row.upper) == pytest.approx((0, 0, 1.96**2 / (4 + 1.96**2)), abs=1e-4)
 
 
@@ -115,4 +118,4 @@ def test_cnsr_in_a_transport_file(tmp_path):
     pyreadstat.write_xport(adtte, tmp_path / "adtte.xpt")
     outcome = {"layout": "adtte", "paramcd": "OS", "origin": "Well", "event": "Ill"}
     results = run(None, folder=tmp_path, data={"file": "adtte.xpt"}, outcome=outcome, horizon=4)
-    assert results.table.value(ILL, "observed") == pytest.approx(5 / 8)
+    assert results.table.value(timed(ILL, results), "observed") == pytest.approx(5 / 8)

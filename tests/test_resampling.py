@@ -21,7 +21,6 @@ from support import (
     refusal,
     report,
     run,
-    words,
 )
 
 from calreport.estimators.resampling import Resampler
@@ -39,7 +38,9 @@ def test_a_replicate_is_the_whole_analysis_of_the_subjects_drawn(adjustment):
     resampler, gaps = Resampler(np.arange(120), None, seed=5), []
     for replicate in range(20):
         drawn = data.loc[np.repeat(data.index, resampler.case_weights(replicate).astype(int))].assign(id=range(120))
-        gaps.append(run(drawn, analysis={"parts": ["gaps"]} | adjustment).table.value(ILL, "gap"))
+        gaps.append(
+            run(drawn, analysis={"parts": ["gaps"], "adjust_censoring": "never"} | adjustment).table.value(ILL, "gap")
+        )
     assert run(data, analysis=bootstrap(20, seed=5, **adjustment)).table.get(ILL, "gap").se == pytest.approx(
         np.std(gaps, ddof=1)
     )
@@ -69,7 +70,7 @@ def test_the_same_bytes_on_one_core(tmp_path):
 def test_threads_change_nothing(monkeypatch):
     data = cohort(500)
     serial = run(data, subgroup=BY_SEX)
-    monkeypatch.setattr("calreport.analysis.run.SUBJECTS_FOR_THREADS", 1)
+    monkeypatch.setattr("calreport.analysis.collect.SUBJECTS_FOR_THREADS", 1)
     assert run(data, subgroup=BY_SEX).estimates == serial.estimates
 
 
@@ -127,7 +128,7 @@ def test_draws_add_their_variance_to_gaps_and_cancel_in_contrasts():
     table = drawn.results.table
     assert table.get(ILL, "gap").se ** 2 == pytest.approx(fixed.get(ILL, "gap").se ** 2 + shifts.var(ddof=1))
     assert table.get(PAIR, "contrast").se == pytest.approx(fixed.get(PAIR, "contrast").se)
-    assert "the fitting of the model, by draws" in words(drawn.html("board"))
+    assert "draws of the predictions were given (M)" in " ".join(each.text for each in drawn.results.methods)
 
 
 def test_refitting_reveals_the_optimism_of_an_overfitted_model():
