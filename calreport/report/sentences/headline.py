@@ -23,8 +23,8 @@ from calreport.report.view import Fault, Reader, View
 from calreport.results import Finding
 
 CHECKS = {
-    "range": "is right at low and high risk",
-    "groups": "is right in every group",
+    "range": "holds at low and high risk",
+    "groups": "holds in every group",
     "separation": "tells high risk from low",
 }
 
@@ -88,7 +88,7 @@ def _other_landmarks(fault: Fault) -> str:
 def _context(fault: Fault) -> str:
     """What keeps the claim in proportion."""
     view, problem = fault
-    reader, gap = view.reader, view.get("gap")
+    reader, gap = view.reader, view.judged_gap
     if problem.kind == "average":
         if gap.verdict == "within-margin":
             size = f"That is within the authors’ {the_margin(view)} only because the margin is wide beside the risk."
@@ -114,31 +114,41 @@ def _mirror(fault: Fault) -> str:
 
 
 def _also(faults: list[Fault]) -> str:
+    """The next worst problem, and how many more there are."""
     first, *others = faults
     if not others:
         return ""
-    second = others[0]
-    subject = "It" if second.view.model == first.view.model else fmt.capital(the_model(second.view))
-    elsewhere = "" if second.view.info is first.view.info else f" ({second.view.cohort_label})"
-    further = f", and there are {len(others) - 1:,} further problems" if len(others) > 2 else ""
-    if len(others) == 2:
-        further = ", and there is one further problem"
-    return f"{subject} also {problems.claim(second)}{elsewhere}{further}."
+    view, problem = second = others[0]
+    subject = "It" if view.model == first.view.model else fmt.capital(the_model(view))
+    aside = [] if view.info is first.view.info else [view.cohort_label]
+    if (
+        problem.kind in ("average", "group", "risk-group")
+        and problem.predicted is not None
+        and problem.observed is not None
+    ):
+        scale = Scale.to_tell_apart(problem.predicted, problem.observed)
+        aside.append(f"{scale.of(problem.predicted)} predicted, {scale.count(problem.observed)} observed")
+    further = f"{fmt.capital(fmt.plural(len(others) - 1, 'lesser problem'))} found too." if len(others) > 1 else ""
+    bracket = f" ({': '.join(aside)})" if aside else ""
+    return fmt.sentences(f"{subject} also {problems.claim(second)}{bracket}.", further)
 
 
 def _problem(reader: Reader, serious: list[Finding]) -> Headline:
     faults = problems.distinct(reader.faults) or reader.faults[:1]
     worst = faults[0]
     span, earlier = _onset(worst)
-    lead = f"Problem found: {the_model(worst.view)} {problems.claim(worst)}{span}{starting(worst.view)}."
+    which = span + starting(worst.view)
+    if not which and worst.view.info is not reader.primary.info:
+        which = f" {when(worst.view)}"
+    lead = f"Problem found: {the_model(worst.view)} {problems.claim(worst)}{which}."
     detail = fmt.sentences(
         problems.evidence(worst),
         _mirror(worst),
-        "" if span else _context(worst),
+        "" if span or len(faults) > 1 else _context(worst),
         earlier,
         _other_landmarks(worst),
         _also(faults),
-        *(models.placed(each) for each in models.leading(reader)[:1]),
+        *(models.placed(each, brief=True) for each in models.leading(reader)[:1]),
         *(limits.warning(reader, each) for each in serious[:2]),
     )
     advice = update.next_step(worst) or problems.next_step(worst)
@@ -154,7 +164,7 @@ def _no_estimate(reader: Reader, serious: list[Finding]) -> Headline:
     lead = f"No conclusion: this report cannot say whether {the_model(view)} is right about {chance_of(view)} {when(view)}."
     others = [each for each in serious if each.code != limits.NO_FOLLOW_UP]
     unfollowed = [each for each in serious if each.code == limits.NO_FOLLOW_UP]
-    why = limits.warning(reader, unfollowed[0]) if unfollowed else why_absent(view.get("gap"))
+    why = limits.warning(reader, unfollowed[0]) if unfollowed else why_absent(view.judged_gap)
     detail = fmt.sentences(why, *(limits.warning(reader, each) for each in others[:2]))
     if unfollowed:
         advice = (
@@ -186,8 +196,8 @@ def _with_comparison(reader: Reader, lead: str, detail: str) -> tuple[str, str]:
     """A clearly better model is the news, where no model has a problem."""
     compared = fmt.sentences(*(models.placed(each) for each in models.leading(reader)[:2]))
     if best := models.champion(reader):
-        rank = "better" if len(models.leading(reader)) == 1 else "best"
-        return f"{quoted(best)} is the {rank} model.", fmt.sentences(compared, lead, detail)
+        rank = "better of the two" if len(models.leading(reader)) == 1 else "best of the"
+        return f"{quoted(best)} is clearly the {rank} models.", fmt.sentences(compared, lead, detail)
     return lead, fmt.sentences(detail, compared)
 
 
@@ -200,7 +210,7 @@ def _no_problem(reader: Reader) -> Headline:
     parts = []
     if not all_sound:
         parts.append(beside(view, timed=True))
-        parts.append(f"The study is large enough to show that this is within the authors’ {the_margin(view)}.")
+        parts.append(f"The true gap is within the authors’ {the_margin(view)}, even allowing for chance.")
         if shown := [CHECKS[question] for question, answer in answers.items() if answer == "yes"]:
             parts.append(f"It also {fmt.listing(shown)}.")
         if unsettled := [CHECKS[question] for question, answer in answers.items() if answer == "unsettled"]:
@@ -222,7 +232,7 @@ def _no_problem(reader: Reader) -> Headline:
 
 def _unsettled(reader: Reader) -> Headline:
     view = reader.primary
-    gap, observed, predicted = view.get("gap"), view.get("observed"), view.value("predicted")
+    gap, observed, predicted = view.judged_gap, view.get("observed"), view.value("predicted")
     about = f"{the_model(view)} is right about {chance_of(view)}"
     numbers = beside(view, timed=True)
     if predicted is not None and observed.lower is not None and observed.upper is not None:

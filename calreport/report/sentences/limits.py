@@ -11,8 +11,8 @@ CENSORING = "informative-censoring"
 RESTATED = {"miscalibration", "subgroup-miscalibration", "calibration-slope", "drift"}
 #: The predictions themselves were wrongly made or exported, which comes before any advice on the model.
 WRONG_PREDICTIONS = {"inverted-predictions", "incoherent-predictions", "competing-as-censoring"}
-#: Page one gives the share whose outcome is unknown in their place.
-ABOUT_FOLLOW_UP = {"heavy-censoring", "early-censoring"}
+#: Page one has its own sentences on these.
+ABOUT_FOLLOW_UP = {"heavy-censoring", "early-censoring", "rarely-followed"}
 #: An unknown outcome is worth page one's words from this share.
 NOTABLE_SHARE = 0.05
 #: The accounting's reasons for which somebody had no prediction.
@@ -191,6 +191,6 @@ def other_warnings(reader: Reader) -> list[str]:
 
 
 def not_shown(view: View) -> str:
-    why = ["why groups differ"] if view.reader.focus.group_gravities else []
-    unknown = fmt.listing([*why, "that any one prediction is right", "that using the model helps"], "or")
-    return f"These results describe this cohort, and do not show {unknown}."
+    faults = view.reader.faults
+    why = "why groups differ, or " if faults and faults[0].problem.question == "groups" else ""
+    return f"These results describe this cohort, and do not show {why}that using the model helps."
