@@ -11,7 +11,8 @@ import pytest
 from support import cli, cohort, contents, copy_example, edit, example, frame, report
 
 import calreport
-from calreport.estimators.aalen_johansen import AalenJohansen
+from calreport.estimators.aalen_johansen import AalenJohansenFit
+from calreport.estimators.products import CompetingProduct
 from calreport.estimators.sample import Sample
 
 JSON = ("--format", "json")
@@ -231,7 +232,7 @@ def test_render_draws_the_same_report_without_the_data(study, tmp_path):
 
 def test_render_refuses_other_files_and_later_formats(study, out):
     assert "not a results file" in cli("render", study).stderr
-    edit(out / "results.json", '"statistic": "gap"', '"statistic": "optimism"')
+    edit(out / "results.json", '"statistic": "gap", "estimate"', '"statistic": "optimism", "estimate"')
     assert "lacks results" in cli("render", out / "results.json").stderr
     edit(out / "results.json", '"format_version": 2', '"format_version": 3')
     assert "Upgrade calreport" in cli("render", out / "results.json").stderr
@@ -262,8 +263,8 @@ def test_selftest_passes_and_writes_its_report(tmp_path):
 @pytest.mark.parametrize(
     ("owner", "name", "spoil"),
     [
-        (AalenJohansen, "_estimate", lambda value: value * (1 + 1e-6)),
-        (AalenJohansen, "_influence", lambda value: value * 1.001),
+        (CompetingProduct, "probabilities", lambda value: value * (1 + 1e-6)),
+        (AalenJohansenFit, "jackknife", lambda value: value * 1.001),
         (Sample, "deviations", lambda value: 1 / 0),
     ],
 )

@@ -33,7 +33,7 @@ def test_dates_give_a_trend_per_year_and_drift_is_examined_by_default():
     dates = pd.Timestamp("2010-01-01") + pd.to_timedelta((data.entry - 2010) * 365.25, "D").dt.floor("D")
     results = run(data.assign(entered=dates), data={"entry_date": "entered"}, analysis={"margin": 0.03})
     (row,) = results.table.rows("gap_trend")
-    assert row.lower < -0.012 < row.upper < 0
+    assert abs(row.estimate + 0.012) < 3 * row.se < 0.007
     assert "drift" in codes(results)
     assert "drift" in [each.kind for each in results.conclusions[0].problems]
 

@@ -34,8 +34,9 @@ def _chance_of_verdict(open_gap: OpenGap, true_gap: float, factor: float) -> flo
     gap, margin = open_gap.gap, open_gap.margin
     sampling, lasting = (gap.first, gap.second.se) if isinstance(gap, WithDraws) else (gap, 0.0)
     interval = sampling.interval(open_gap.alpha)
-    # From the interval, which has a width even where no event gives the error one.
-    se = (interval.upper - interval.lower) / (2 * sampling.critical(open_gap.alpha) * math.sqrt(factor))
+    # The interval has a width even where there is no event to give the error one.
+    from_width = (interval.upper - interval.lower) / (2 * sampling.critical(open_gap.alpha))
+    se = max(sampling.se, from_width) / math.sqrt(factor)
     half = critical_value(open_gap.alpha, gap.clusters * factor) * math.hypot(se, lasting)
 
     def below(limit: float) -> float:
