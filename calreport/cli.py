@@ -187,14 +187,16 @@ def check(study: Path) -> None:
     """
     from calreport import api, terminal
     from calreport.formatting import plural
+    from calreport.inputs.labels import shown_labels
     from calreport.inputs.targets import target_place
+    from calreport.report.fonts import check_house_style
 
     loaded, problems = api.load_study(study), Problems()
     with problems.collect():
         cohorts, sources, plan = api.read_inputs(loaded)
-    for key, path in api.asset_paths(loaded.definition, loaded.folder).items():
-        if not path.is_file():
-            problems.add(f"report.{key}: {path} does not exist. Its path is relative to the study file.")
+    with problems.collect():
+        labels = shown_labels(loaded.definition, None if problems.found else cohorts[0])
+        check_house_style(api.asset_paths(loaded.definition, loaded.folder), labels)
     problems.raise_any()
     echo(terminal.readings(sources.readings))
     for target in cohorts[0].targets:

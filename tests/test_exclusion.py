@@ -5,13 +5,14 @@ import datetime
 import numpy as np
 import pandas as pd
 import pytest
-from support import ILL, INTERVALS, TIME_TO_EVENT, WHOLE, assert_same_estimates, cohort, definition, refusal, run
+from support import INTERVALS, TIME_TO_EVENT, WHOLE, assert_same_estimates, cohort, definition, refusal, run
 
 import calreport
 from calreport.inputs.sources import Sources
 from calreport.inputs.subjects import read_subjects
 
 DATA = cohort(300).assign(time=lambda data: np.ceil(data.time * 365.25))
+EVERYBODY = WHOLE._replace(horizon=1826)
 IN_DAYS = {"time_unit": "days", "horizon": 1826, "analysis": {"parts": ["gaps"]}}
 EXCLUDING = IN_DAYS | {"data": {"missing": "exclude"}}
 CLOSING = datetime.date(2021, 12, 31)
@@ -144,7 +145,7 @@ def test_ids_that_fail_to_join_for_their_spelling(own, other, cause):
 def test_an_id_that_is_really_absent_can_be_excluded_beside_its_padded_twin():
     data = DATA.assign(id=["7", *PADDED[1:]])
     results = run({"data": data, "other": data[1:]}, target={"predictions_file": "other"}, **EXCLUDING)
-    assert results.table.value(WHOLE, "n") == 299
+    assert results.table.value(EVERYBODY, "n") == 299
 
 
 ADTTE = DATA.assign(
@@ -173,14 +174,13 @@ def test_an_adtte_file_that_contradicts_the_study(change, message):
 
 @pytest.mark.parametrize("unit", ["d", "Day", "DAYS", "day(s)", ""])
 def test_an_adtte_unit_that_agrees(unit):
-    observed = run(ADTTE.assign(AVALU=unit), outcome=COMPETING, **IN_DAYS).table.value(ILL, "observed")
-    assert observed == run(DATA, **IN_DAYS).table.value(ILL, "observed")
+    assert_same_estimates(run(DATA, **IN_DAYS), run(ADTTE.assign(AVALU=unit), outcome=COMPETING, **IN_DAYS))
 
 
 def test_a_misspelt_value_in_where_does_not_drop_its_subjects():
     data = DATA.assign(site=np.where(DATA.id % 2, "Leeds", "Zürich"))
     assert 'no row has "Zurich"' in refusal(data, data={"where": {"site": ["Leeds", "Zurich"]}}, **IN_DAYS)
-    assert run(data, data={"where": {"site": ["Leeds", "Oslo"]}}, **IN_DAYS).table.value(WHOLE, "n") == 150
+    assert run(data, data={"where": {"site": ["Leeds", "Oslo"]}}, **IN_DAYS).table.value(EVERYBODY, "n") == 150
 
 
 @pytest.mark.parametrize(

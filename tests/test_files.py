@@ -67,6 +67,7 @@ TEXT_FORMS = {
     "a note over two lines": DATA.assign(note="one,\ntwo").to_csv(index=False),
     "a note that looks like rows": DATA.assign(note="see\n" + "a," * 20 + '\n"b"').to_csv(index=False),
     "a header over two lines": DATA.assign(**{"Weight,\r\n(kg)": 70}).to_csv(index=False),
+    "a NUL in a note": DATA.assign(note=["a\0b"] + ["c"] * 149).to_csv(index=False),
     "an unused list of codes": DATA.assign(codes="1,2").to_csv(index=False),
     "inches in a note": DATA.assign(note="5X tall").to_csv(index=False).replace("X", '"'),
 }

@@ -34,8 +34,8 @@ def assert_right(source, **changes):
     """Day 7 takes 1/6, a death on day 28 leaves 5/8, and day 70 takes a third of that. An hour earlier it has not."""
     for horizon, observed in ((70, 3 / 8), (69.99, 1 / 6)):
         table = run(**study(source, **{"horizon": horizon} | changes)).table
-        assert table.value(ILL, "observed") == pytest.approx(observed)
-        assert table.value(ILL, "predicted") == pytest.approx(0.35, abs=1e-3)
+        assert table.value(ILL._replace(horizon=horizon), "observed") == pytest.approx(observed)
+        assert table.value(ILL._replace(horizon=horizon), "predicted") == pytest.approx(0.35, abs=1e-3)
 
 
 def groups(source, column="g", **changes):
@@ -191,9 +191,8 @@ def test_pandas_times(time):
 
 def test_durations_take_the_unit_of_the_study():
     data = DATA.assign(time=pd.to_timedelta(DAYS, unit="D"))
-    assert run(**study(data, time_unit="years", horizon="10 weeks")).table.value(ILL, "observed") == pytest.approx(
-        3 / 8
-    )
+    (row,) = run(**study(data, time_unit="years", horizon="10 weeks")).table.rows("observed", destination="Ill")
+    assert row.estimate == pytest.approx(3 / 8)
     assert 'cannot be converted to the time_unit "cycles"' in refusal(**study(data, time_unit="cycles"))
 
 
@@ -269,6 +268,13 @@ def test_a_stray_byte_in_an_unused_column(tmp_path, suffix, write):
     write(DATA.assign(g="≥65", note="####"), path := tmp_path / f"a.{suffix}")
     path.write_bytes(path.read_bytes().replace(b"####", b"a\x81\xe9b"))
     assert groups(path) == {"≥65": 6}
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+def test_the_encoding_of_an_old_stata_file(tmp_path, encoding):
+    DATA.assign(g="########").to_stata(path := tmp_path / "a.dta", version=114)
+    path.write_bytes(path.read_bytes().replace(b"########", "Zürich".encode(encoding).ljust(8)))
+    assert groups(path) == {"Zürich": 6}
 
 
 def test_workbook_cells(tmp_path):

@@ -100,7 +100,7 @@ class CodeBook(Generic[T]):
         stands for 1.10 only where, besides, all of the column's numbers have as many decimals.
         """
         keys = column_keys(values)
-        amounts = {key: amount for key in keys if (amount := _amount(key)) is not None}
+        amounts = {key: amount for key in keys if self._by_amount and (amount := _amount(key)) is not None}
         spellings = Counter(amounts.values())
         same_decimals = len({len(key.partition(".")[2]) for key in amounts} - {0}) <= 1
         found: list[T | None] = []

@@ -174,7 +174,10 @@ class Table:
             raise self.problem(column, np.isin(found.codes, unknown), text)
         if unknown:
             codes = quoted(sorted({found.spelt(index) for index in unknown}))
-            raise self.problem(column, np.isin(found.codes, unknown), f"unknown code {codes}. {mend}")
+            rows = np.isin(found.codes, unknown)
+            if not rows[:-1].any():
+                mend = f"If this row holds totals, remove it. If not: {mend}"
+            raise self.problem(column, rows, f"unknown code {codes}. {mend}")
         self.note(column, f"Codes: {'; '.join(sorted(read))}.")
         return lookup[found.codes]
 

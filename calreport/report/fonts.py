@@ -15,8 +15,8 @@ from fontTools import subset
 from fontTools.ttLib import TTFont
 from matplotlib import font_manager
 
-from calreport.errors import InputError
-from calreport.report.house_style import read_asset
+from calreport.errors import InputError, Problems
+from calreport.report.house_style import logo_uri, read_asset
 from calreport.resources import TEMPLATES
 
 REGULAR, BOLD = 400, 600
@@ -122,6 +122,17 @@ class Fonts:
                     f'@font-face{{font-family:"{face.family}";font-weight:{face.weight};font-style:{face.style};src:{source}}}'
                 )
         return "\n".join(rules)
+
+
+def check_house_style(assets: Mapping[str, Path], labels: Iterable[str]) -> None:
+    """Refuses, without drawing, the logo, fonts and characters that drawing a PDF would refuse."""
+    problems = Problems()
+    if "logo" in assets:
+        with problems.collect():
+            logo_uri(assets["logo"])
+    with problems.collect():
+        Fonts(assets).require("".join(labels), "the PDF")
+    problems.raise_any()
 
 
 @lru_cache(maxsize=16)

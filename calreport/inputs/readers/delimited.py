@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from calreport.errors import InputError
+from calreport.formatting import plural
 from calreport.inputs.codes import is_number
 from calreport.inputs.columns import Column, Columns
 from calreport.inputs.files import as_utf8
@@ -53,7 +54,11 @@ def read_delimited(raw: bytes, name: str, wanted: Collection[str], encoding: str
     content, encoding = as_utf8(raw, name, encoding, NOT_TEXT if b"\0" in raw[:HEAD_BYTES] else None)
     if not content[:HEAD_BYTES].strip():
         raise InputError(f"{name}: the file is empty.")
-    if b"\0" in content[:HEAD_BYTES]:
+    # A database export can have the odd NUL in a cell.
+    if (
+        b"\0" in content[:HEAD_BYTES].splitlines()[0]
+        or content.count(b"\0", 0, HEAD_BYTES) > min(len(content), HEAD_BYTES) / 50
+    ):
         raise InputError(f"{name}: {NOT_TEXT}")
     lines = list(io.StringIO(content[:HEAD_BYTES].decode(errors="ignore"), newline=""))
     head = max((_head(lines, separator, wanted) for separator in SEPARATORS), key=lambda each: each.fit)
@@ -195,7 +200,7 @@ class Body:
             advice += " If R wrote the file with row names, write it with row.names = FALSE."
         raise InputError(
             f"{self.name}, {'row' if len(filled) == 1 else 'rows'} {numbers}{' and more' if many else ''}:"
-            f" {cells} cells where the header has {self.width}. {advice}"
+            f" {plural(cells, 'cell')} where the header has {self.width}. {advice}"
         )
 
 

@@ -66,8 +66,8 @@ def read_stat_file(raw: bytes, name: str, suffix: str, wanted: Collection[str], 
     import pyreadstat
 
     package, reader, clocks = PACKAGES[suffix]
-    # A transport file does not record its encoding. The others do, but the study's word comes first.
-    as_bytes = suffix == ".xpt" or encoding is not None
+    # Transport files and Stata's before version 14 record no encoding. For the others, the study's word comes first.
+    as_bytes = suffix in (".xpt", ".dta") or encoding is not None
 
     def parse(**options: Any) -> tuple[pd.DataFrame, Any]:
         hint = "If its text is not in the encoding that it records, set encoding under [data]."
