@@ -91,7 +91,12 @@ def test_scales(scale, convert):
 
 def test_a_horizon_in_another_unit():
     data = cohort(200)
-    assert_same_estimates(run(data), run(data.assign(time=data.time * 365.25), time_unit="days", horizon="60 months"))
+    in_days = data.assign(time=data.time * 365.25)
+    assert_same_estimates(run(data), run(data, horizon="60 months"))
+    observed = run(in_days, time_unit="days", horizon="60 months").table.value(
+        ILL._replace(horizon=1826.25), "observed"
+    )
+    assert observed == pytest.approx(run(data).table.value(ILL, "observed"), abs=1e-9)
     assert '"cycles" cannot be converted' in refusal(data, time_unit="cycles", horizon="5 years")
 
 
@@ -112,7 +117,7 @@ def test_an_ambiguous_day_and_month_need_the_format():
     data = frame([0, 0], [1, 0], begin="01/01/2020", end=["02/01/2020", "01/01/2022"])
     assert "day and month are ambiguous" in refusal(data, outcome=DATED)
     for style, events in (("%d/%m/%Y", 1), ("%m/%d/%Y", 0)):
-        assert run(data, outcome=DATED | {"date_format": style}, horizon="1 week").table.value(ILL, "events") == events
+        assert run(data, outcome=DATED | {"date_format": style}, time_unit="days").table.value(ILL, "events") == events
 
 
 @pytest.mark.parametrize(

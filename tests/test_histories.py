@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from support import ILL, INTERVALS, WHOLE, assert_same_estimates, example, refusal, run, with_history
+from support import INTERVALS, WHOLE, assert_same_estimates, example, refusal, run, with_history
 
 from calreport.resources import EXAMPLES
 
@@ -75,7 +75,7 @@ def test_those_who_start_elsewhere_or_enter_late_are_accounted_for():
 
 def test_a_landmark_takes_the_state_after_its_moves_and_needs_follow_up_beyond_it():
     results = analyse([*MIXED, (7, 0, 9, "Well", "lost")], landmark=2)
-    assert results.table.value(WHOLE, "n") == 2
+    assert results.table.value(WHOLE._replace(landmark=2), "n") == 2
     assert accounting(results) == {
         "In the data": 7,
         "In Ill at the prediction time": 2,
@@ -87,8 +87,9 @@ def test_a_landmark_takes_the_state_after_its_moves_and_needs_follow_up_beyond_i
 
 def test_entry_starts_each_clock_at_the_first_entry():
     table = analyse([*MIXED, (7, 0, 3, "Well", "Ill")], origin="Ill", landmark="entry", horizon=4).table
-    assert table.value(WHOLE, "n") == 3
-    assert table.value(ILL.of("Dead"), "observed") == pytest.approx(1 / 3)
+    (size,), (observed,) = table.rows("n"), table.rows("observed", destination="Dead")
+    assert size.estimate == 3
+    assert observed.estimate == pytest.approx(1 / 3)
 
 
 def test_probability_in_a_state_that_nobody_is_followed_in_is_reported_with_its_amount():
