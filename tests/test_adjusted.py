@@ -1,6 +1,5 @@
 """The adjusted estimator against plain loops, nudged weights, repeated rows and known truths."""
 
-
 import brute
 import numpy as np
 import pytest
@@ -8,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from small_paths import COMPETING, paths_of
 
-from calreport.estimators import augmented
+from calreport.estimators import augmented, hazards
 from calreport.estimators.adjusted import AdjustedFit
 from calreport.estimators.observed import estimator_for
 from calreport.estimators.outcome import FollowUp
@@ -46,14 +45,16 @@ def follow_up_of(subjects, absorbing, columns):
 @pytest.mark.parametrize("adjust", [False, True])
 def test_influence_is_the_derivative_by_the_log_of_each_weight(seed, loops, tied, adjust, monkeypatch):
     monkeypatch.setattr(augmented, "BLOCK_SUBJECTS", 16)
-    monkeypatch.setattr(augmented, "MAX_WEIGHT", 1.7)  # So that some weights are capped.
+    monkeypatch.setattr(hazards, "TOLERANCE", 1e-11)  # Differences need more digits than estimates do.
+    monkeypatch.setattr(augmented, "LEAST_CAP", 1.0)
+    monkeypatch.setattr(augmented, "CAP_POWER", 0.1)  # So that some weights are capped.
     follow_up, _ = follow_up_of(*random_case(seed, 28, loops=loops, tied=tied))
     estimator, own = estimator_for(follow_up, adjust=adjust), follow_up.sample.weights
     outcome = estimator.fit().outcome(~ILL)
     multipliers, some = np.random.default_rng(seed).normal(size=(2, len(own))), np.arange(0, len(own), 2)
 
     def estimates(weights):
-        values = AdjustedFit(estimator, estimator.transitions.fit(weights), weights).values[~ILL].sum(axis=0)
+        values = AdjustedFit(estimator, estimator.models.refitted(weights), weights).values[~ILL].sum(axis=0)
         among = np.average(values[some], weights=weights[some])
         return [estimator.resampled(weights / own)[~ILL].sum(), among, *(multipliers @ values)]
 
@@ -77,9 +78,10 @@ def test_whole_weights_equal_repeated_rows_in_any_order(seed, size, loops, tied)
     values = one.outcome(ILL).values
     assert values[np.argsort(order)][rows[repeated_order]] == pytest.approx(other.outcome(ILL).values, abs=1e-6)
     assert weighted.sample.average(values) == pytest.approx(one.probabilities[1], abs=1e-11)
-    assert pytest.approx(
-        np.array([[1, 0, 0, 0], one.probabilities]), abs=1e-10
-    ) == one.over_time(np.array([-1, weighted.paths.horizon])).T
+    assert (
+        pytest.approx(np.array([[1, 0, 0, 0], one.probabilities]), abs=1e-10)
+        == one.over_time(np.array([-1, weighted.paths.horizon])).T
+    )
 
 
 @given(seeds, st.integers(1, 30))

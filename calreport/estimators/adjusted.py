@@ -2,7 +2,7 @@
 
 A subject's influence on a sum Σ m_i V_i has two parts: its own term, and what it does to every V through the working
 models θ. The second is (Σ m_i ∂V_i/∂θ) · ∂θ/∂log w, where the sum comes from augmented.py and the rest from hazards.py.
-The steps and the terms are held fixed.
+The steps, the terms and the caps on the weights are held fixed.
 """
 
 from dataclasses import dataclass
@@ -12,13 +12,12 @@ import numpy as np
 
 from calreport.estimators.aalen_johansen import AalenJohansen
 from calreport.estimators.arrays import Floats, Ints, Mask, snap_probabilities, sums_before, totals
-from calreport.estimators.augmented import Journeys, WorkingModels
-from calreport.estimators.hazards import Hazard, Transition
+from calreport.estimators.augmented import Journeys, weight_caps
 from calreport.estimators.outcome import Estimator, FollowUp, NotEstimable
-from calreport.estimators.paths import NO_MOVE, Paths, Stays
 from calreport.estimators.sample import Measure
-from calreport.estimators.steps import Steps, all_moves, whole_follow_up
+from calreport.estimators.steps import Steps, all_moves
 from calreport.estimators.terms import working_terms
+from calreport.estimators.working_models import WorkingModels, fit_working_models
 
 #: In a larger sample, so many subjects stand for all in Σ m_i ∂V_i/∂θ. That bears on the error, and on no estimate.
 REPRESENTATIVES = 10_000
@@ -27,41 +26,6 @@ REPRESENTATIVES = 10_000
 def adjusted_estimator(follow_up: FollowUp, *, adjust: bool) -> Estimator:
     """With complete follow-up there is nothing to adjust for, and each value is the outcome itself."""
     return Adjusted(follow_up, adjust=adjust) if follow_up.paths.lost.any() else AalenJohansen(follow_up)
-
-
-class Transitions:
-    """What each working model is fitted to. With `by_state`, each state has its own model of being lost."""
-
-    def __init__(self, paths: Paths, terms: Floats, steps: Steps, *, by_state: bool) -> None:
-        self.moves: dict[tuple[int, int], Transition] = {}
-        self.losses: dict[tuple[int, ...], Transition] = {}
-        for stays in paths.stays_by_state():
-            own = terms if paths.stays is None else np.take(terms, stays.subject, axis=1)
-            exposure = steps.exposure_to_moves(stays)
-            for to in np.flatnonzero(np.bincount(stays.destination[stays.destination != NO_MOVE])).tolist():
-                self.moves[stays.state, to] = Transition(exposure, own, np.flatnonzero(stays.destination == to))
-            if by_state and steps.are_lost(stays).any():
-                self.losses[stays.state,] = _loss(stays, own, steps)
-        if not by_state:
-            self.losses[tuple(np.flatnonzero(~paths.absorbing).tolist())] = _loss(whole_follow_up(paths), terms, steps)
-
-    def fit(self, weights: Floats | None, near: WorkingModels | None = None) -> WorkingModels:
-        """Starting from the coefficients of `near` only saves time."""
-        near = near or WorkingModels({}, {})
-        return WorkingModels(
-            {key: _fit(each, weights, near.moves.get(key)) for key, each in self.moves.items()},
-            {key: _fit(each, weights, near.losses.get(key)) for key, each in self.losses.items()},
-        )
-
-
-def _loss(stays: Stays, terms: Floats, steps: Steps) -> Transition:
-    return Transition(steps.exposure_to_loss(stays), terms, np.flatnonzero(steps.are_lost(stays)))
-
-
-def _fit(transition: Transition, weights: Floats | None, near: Hazard | None) -> Hazard:
-    own = None if weights is None else weights[transition.exposure.subject]
-    start = np.zeros(len(transition.terms)) if near is None else near.coefficients
-    return Hazard(transition, own, start).maximise()
 
 
 @dataclass(frozen=True)
@@ -80,8 +44,8 @@ class Adjusted:
         self.follow_up, self.adjust = follow_up, adjust
         self.steps = Steps(follow_up.paths, follow_up.sample)
         terms = working_terms(follow_up, adjust=adjust)
-        self.journeys = Journeys(follow_up.paths, terms, self.steps)
-        self.transitions = Transitions(follow_up.paths, terms, self.steps, by_state=adjust)
+        caps = weight_caps(follow_up.paths, follow_up.sample, self.steps)
+        self.journeys = Journeys(follow_up.paths, terms, self.steps, caps)
 
     def take(self, subjects: Ints) -> Estimator:
         return adjusted_estimator(self.follow_up.take(subjects), adjust=self.adjust)
@@ -89,39 +53,40 @@ class Adjusted:
     def fit(self) -> "AdjustedFit":
         if not self.follow_up.paths.at_risk(self.follow_up.paths.horizon):
             self.plain.fit()  # The working model is never carried beyond everybody's follow-up.
-        return AdjustedFit(self, self._models, self.follow_up.sample.weights)
+        return AdjustedFit(self, self.models, self.follow_up.sample.weights)
 
     def resampled(self, counts: Floats) -> Floats:
         paths = self.follow_up.paths
         if not counts[paths.end == paths.horizon].any():
             self.plain.resampled(counts)
         weights = self.follow_up.sample.weigh(counts)
-        return AdjustedFit(self, self.transitions.fit(weights, self._models), weights).probabilities
+        return AdjustedFit(self, self.models.refitted(weights), weights).probabilities
 
     @cached_property
     def plain(self) -> AalenJohansen:
         return AalenJohansen(self.follow_up)
 
     @cached_property
-    def _models(self) -> WorkingModels:
-        sample, few = self.follow_up.sample, self.representatives
-        if len(few.subjects) == sample.heads:
-            return self.transitions.fit(sample.weights)
-        rough = Transitions(few.journeys.paths, few.journeys.terms, self.steps, by_state=self.adjust).fit(None)
-        return self.transitions.fit(sample.weights, rough)
+    def models(self) -> WorkingModels:
+        def fit(journeys: Journeys, weights: Floats | None, near: WorkingModels | None = None) -> WorkingModels:
+            paths, terms = journeys.paths, journeys.terms
+            return fit_working_models(paths, weights, terms, self.steps, by_state=self.adjust, near=near)
+
+        sample = self.follow_up.sample
+        rough = fit(self.representatives.journeys, None) if sample.heads > 2 * REPRESENTATIVES else None
+        return fit(self.journeys, sample.weights, rough)
 
     @cached_property
     def representatives(self) -> Representatives:
         """Everybody, or a systematic sample with chances in proportion to the weights."""
-        paths, sample = self.follow_up.paths, self.follow_up.sample
+        sample = self.follow_up.sample
         if sample.heads <= REPRESENTATIVES:
             return Representatives(np.arange(sample.heads), np.ones(sample.heads), self.journeys)
         order, weights = _order_by_content(self.follow_up), sample.weigh(np.ones(sample.heads))
         stride = sample.total_weight / REPRESENTATIVES
         drawn = order[np.searchsorted(np.cumsum(weights[order]), (np.arange(REPRESENTATIVES) + 0.5) * stride)]
         subjects, times = np.unique(drawn, return_counts=True)
-        journeys = Journeys(paths.take(subjects), np.take(self.journeys.terms, subjects, axis=1), self.steps)
-        return Representatives(subjects, times * stride / weights[subjects], journeys)
+        return Representatives(subjects, times * stride / weights[subjects], self.journeys.take(subjects))
 
 
 def _order_by_content(follow_up: FollowUp) -> Ints:
@@ -213,13 +178,15 @@ class AdjustedOutcome:
         few = self.fit.estimator.representatives
         standing_for = multipliers[:, few.subjects] * few.factor
         influence = np.zeros(multipliers.shape)
-        for hazard, sensitivity in zip(self.fit.models.all(), self._sensitivities, strict=True):
+        for hazard, sensitivity in zip(self.fit.models.hazards(), self._sensitivities, strict=True):
             by_coefficients = (standing_for * sensitivity.sum(axis=0)) @ few.journeys.terms.T
-            by_stay = hazard.influence(standing_for @ sensitivity.T, by_coefficients)
+            by_log_baseline, subject = standing_for @ sensitivity.T, hazard.transition.exposure.subject
             if self.fit.paths.stays is None:
-                influence += by_stay
+                hazard.add_influence(by_log_baseline, by_coefficients, influence)
             else:
-                influence += totals(hazard.transition.exposure.subject, by_stay, self.sample.heads)
+                by_stay = np.zeros((len(multipliers), len(subject)))
+                hazard.add_influence(by_log_baseline, by_coefficients, by_stay)
+                influence += totals(subject, by_stay, self.sample.heads)
         return _finite(influence)
 
     @property

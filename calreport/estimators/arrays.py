@@ -13,6 +13,11 @@ Mask = NDArray[np.bool_]
 ROUNDING = 1e-12
 
 
+def chunks(size: int, most: int = 8192) -> list[slice]:
+    """Slices that cover `size` subjects. Work on so few at a time stays in the processor's cache."""
+    return [slice(first, min(first + most, size)) for first in range(0, size, most)]
+
+
 def totals(index: Ints, values: Floats | None, size: int) -> Floats:
     """Sum `values` (..., n) by `index` (n) into (..., size). Without values, count."""
     if values is None or values.ndim == 1:

@@ -4,7 +4,7 @@ The working model is a Markov chain over the steps. With H_jk a subject's hazard
 and H_j their sum, the chance of that move is H_jk / max(1 + H_j / 2, H_j): the actuarial rule, which gives the observed
 share when nothing predicts. Let Q_t(j) be the chain's probability of ending in the destination from state j at the
 start of step t, X_t the subject's own state then, and W_t the inverse of its chance of being followed to that step's
-moves, at most MAX_WEIGHT. Then the subject's value is
+moves, up to a cap. Then the subject's value is
 
     V = Q_0(origin) + Σ_t W_t (Q_{t+1}(X_{t+1}) − Q_t(X_t)),
 
@@ -18,50 +18,57 @@ chain carry it to the horizon. Arrays here are (steps, subjects of the block).
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from calreport.estimators.arrays import Floats, Ints, Mask, totals
-from calreport.estimators.hazards import Hazard, relative_risk
+from calreport.estimators.arrays import ROUNDING, Floats, Ints, Mask, chunks, totals
+from calreport.estimators.censoring import reverse_kaplan_meier
+from calreport.estimators.hazards import relative_risk
 from calreport.estimators.paths import Paths
+from calreport.estimators.sample import Sample
 from calreport.estimators.steps import Steps, all_moves
+from calreport.estimators.working_models import Loss, Move, WorkingModels
 
-#: Beyond this weight, the working model stands in for those who are lost.
-MAX_WEIGHT = 20.0
+#: Weights are capped at this power of the sample's size: 4 for 300 subjects, 10 for 10,000 and 32 for a million.
+CAP_POWER = 0.25
+#: But they may always reach this multiple of the weight that independent censoring would give everybody.
+LEAST_CAP = 2.0
 #: So many subjects' arrays stay in the processor's cache.
 BLOCK_SUBJECTS = 2048
 
 
-@dataclass(frozen=True)
-class WorkingModels:
-    """The hazard of each move by (source, destination), and of being lost by the states in which it applies."""
-
-    moves: dict[tuple[int, int], Hazard]
-    losses: dict[tuple[int, ...], Hazard]
-
-    def all(self) -> list[Hazard]:
-        return [*self.moves.values(), *self.losses.values()]
+def weight_caps(paths: Paths, sample: Sample, steps: Steps) -> Floats:
+    """The largest weight in each step. Beyond it, the chain stands in for those who are lost."""
+    positions, followed = reverse_kaplan_meier(paths, sample)
+    overall = np.append(1, followed[followed > 0])
+    losses_before = np.minimum(np.searchsorted(positions, steps.edges), len(overall) - 1)
+    return np.maximum(sample.total_weight**CAP_POWER, LEAST_CAP / overall[losses_before])
 
 
 class Journeys:
-    """Subjects' paths on the steps, with their terms (p, subjects)."""
+    """Subjects' paths on the steps, with their terms (p, subjects) and the caps (steps) on their weights."""
 
-    def __init__(self, paths: Paths, terms: Floats, steps: Steps) -> None:
-        self.paths, self.terms, self.steps = paths, terms, steps
+    def __init__(self, paths: Paths, terms: Floats, steps: Steps, caps: Floats) -> None:
+        self.paths, self.terms, self.steps, self.caps = paths, terms, steps, caps
         self.last_step = steps.of(paths.end)
         #: How much of the last step's moves were seen.
         self.seen = np.ones(len(paths))
         self.seen[paths.lost] = steps.moves.fraction(paths.end[paths.lost], "right")
+        #: Sums a hazard of being lost over the earlier steps, and over this step up to its average move.
+        self.so_far = np.tri(len(steps), k=-1) + np.diag(steps.lost_first)
         moves = all_moves(paths)
         order = np.argsort(moves.subject, kind="stable")
         self._mover, self._move_step = moves.subject[order], steps.of(moves.stop)[order]
         self._change = (moves.destination - moves.source)[order].astype(np.float64)
         self.last_state = paths.origin + totals(self._mover, self._change, len(paths)).astype(np.int16)
 
+    def take(self, subjects: Ints) -> "Journeys":
+        return Journeys(self.paths.take(subjects), np.take(self.terms, subjects, axis=1), self.steps, self.caps)
+
     def blocks(self, models: WorkingModels) -> Iterator["Block"]:
-        for first in range(0, len(self.paths), BLOCK_SUBJECTS):
-            yield Block(self, slice(first, min(first + BLOCK_SUBJECTS, len(self.paths))), models)
+        for who in chunks(len(self.paths), BLOCK_SUBJECTS):
+            yield Block(self, who, models)
 
     def states(self, who: slice) -> Ints:
         """The state at the start of each step. After follow-up it is the last that was seen."""
@@ -75,18 +82,17 @@ class Journeys:
 class Exits:
     """The chain's moves out of one state. The chance of move k is `baselines[k, t] * risks[k, i] * scale[t, i]`."""
 
-    def __init__(self, hazards: dict[int, Hazard], terms: Floats, steps: int) -> None:
-        self.destinations = list(hazards)
-        self.baselines = np.array([each.baseline for each in hazards.values()]).reshape(len(hazards), steps)
-        coefficients = np.array([each.coefficients for each in hazards.values()]).reshape(len(hazards), len(terms))
+    def __init__(self, moves: list[Move], terms: Floats, steps: int) -> None:
+        self.moves = moves
+        self.baselines = np.array([move.hazard.baseline for move in moves]).reshape(len(moves), steps)
+        coefficients = np.array([move.hazard.coefficients for move in moves]).reshape(len(moves), len(terms))
         self.risks = relative_risk(coefficients, terms)
         self.total = self.baselines.T @ self.risks
-        self.scale = 1 / np.maximum(1 + self.total / 2, self.total)
+        self.scale = 1 / np.maximum(1 + 0.5 * self.total, self.total)
         self.staying = 1 - self.total * self.scale
 
-    def chance(self, destination: int) -> Floats:
-        move = self.destinations.index(destination)
-        return np.outer(self.baselines[move], self.risks[move]) * self.scale
+    def chance(self, move: Move) -> Floats:
+        return np.outer(move.hazard.baseline, self.risks[self.moves.index(move)]) * self.scale
 
 
 class Block:
@@ -103,24 +109,35 @@ class Block:
         if paths.stays is not None:
             states = journeys.states(who)
             self.present = {state: self.followed & (states == state) for state in self.passing}
-        self.exits = {}
-        for state in self.passing:
-            hazards = {to: hazard for (source, to), hazard in models.moves.items() if source == state}
-            self.exits[state] = Exits(hazards, self.terms, self.steps)
 
-        self.loss_hazards = [self._loss_hazard(states, hazard) for states, hazard in models.losses.items()]
-        #: Sums a hazard of being lost over the earlier steps, and over this step up to its average move.
-        self.so_far = np.tri(self.steps, k=-1) + np.diag(journeys.steps.lost_first)
-        self.log_weights = self.so_far @ sum(self.loss_hazards[1:], self.loss_hazards[0])
-        self.weights = np.zeros((self.steps, self.size))
-        np.exp(np.minimum(self.log_weights, np.log(MAX_WEIGHT)), out=self.weights, where=self.followed)
-        self.last_weight = self.weights[self.last_step, np.arange(self.size)]
+    @cached_property
+    def exits(self) -> dict[int, Exits]:
+        by_source = {state: [move for move in self.models.moves if move.source == state] for state in self.passing}
+        return {state: Exits(moves, self.terms, self.steps) for state, moves in by_source.items()}
 
-    def _loss_hazard(self, states: tuple[int, ...], hazard: Hazard) -> Floats:
-        loss = np.outer(hazard.baseline, relative_risk(hazard.coefficients, self.terms))
-        if len(states) < len(self.passing):
-            loss *= np.any([self.present[state] for state in states], axis=0)
-        return loss
+    @cached_property
+    def weights(self) -> Floats:
+        """W, which is 0 after follow-up."""
+        weights, used = np.zeros((self.steps, self.size)), slice(0, self.last_step.max() + 1)
+        for loss in self.models.losses:
+            weights[used] += self.journeys.so_far[used] @ self._loss_hazard(loss)
+        np.exp(np.minimum(weights[used], np.log(self.journeys.caps[used, None])), out=weights[used])
+        weights[used] *= self.followed[used]
+        return weights
+
+    @cached_property
+    def last_weight(self) -> Floats:
+        return self.weights[self.last_step, np.arange(self.size)]
+
+    def _exposed(self, loss: Loss) -> Mask:
+        return np.any([self.present[state] for state in loss.states], axis=0)
+
+    def _loss_hazard(self, loss: Loss) -> Floats:
+        hazard = np.outer(loss.hazard.baseline, relative_risk(loss.hazard.coefficients, self.terms))
+        return hazard if loss.states == self.passing else hazard * self._exposed(loss)
+
+    def _chance(self, move: Move) -> Floats:
+        return self.exits[move.source].chance(move)
 
     def _placed(self, state: int) -> Floats:
         """The mass (steps + 1, subjects) that is put in a state at each edge."""
@@ -138,9 +155,9 @@ class Block:
         """The mass (steps + 1, subjects) at each edge in each state that can be left: placed, or carried there."""
         held = {state: self._placed(state) for state in self.passing}
         routes = [(held[state], self.exits[state].staying, held[state]) for state in self.passing]
-        for source, to in self.models.moves:
-            if to in held:
-                routes.append((held[source], self.exits[source].chance(to), held[to]))
+        for move in self.models.moves:
+            if move.destination in held:
+                routes.append((held[move.source], self._chance(move), held[move.destination]))
         for step in range(self.steps):
             for source_mass, chance, destination_mass in routes:
                 destination_mass[step + 1] += source_mass[step] * chance[step]
@@ -155,19 +172,19 @@ class Block:
         for state, exits in self.exits.items():
             values[state] = held[state][-1]
             moved = exits.baselines @ (held[state][:-1] * exits.scale) * exits.risks
-            for to, amount in zip(exits.destinations, moved, strict=True):
-                if absorbing[to]:
-                    values[to] += amount
+            for move, amount in zip(exits.moves, moved, strict=True):
+                if absorbing[move.destination]:
+                    values[move.destination] += amount
         return values
 
     def flows(self, weights: Floats) -> Floats:
         """The weighted sum of what each step adds to each state's V, were it the last step: (states, steps)."""
         flows = np.zeros((len(self.journeys.paths.absorbing), self.steps))
-        for state, held in self.held().items():
-            for to in self.exits[state].destinations:
-                moved = (held[:-1] * self.exits[state].chance(to)) @ weights
-                flows[state] -= moved
-                flows[to] += moved
+        held = self.held()
+        for move in self.models.moves:
+            moved = (held[move.source][:-1] * self._chance(move)) @ weights
+            flows[move.source] -= moved
+            flows[move.destination] += moved
         for state, row in enumerate(flows):
             # The subjects' own moves: the state at the end of each step, less that at its start.
             before = self.present.get(state, np.zeros_like(self.followed))
@@ -179,31 +196,33 @@ class Block:
     def chance_of_follow_up(self) -> Floats:
         """Of not being lost by the horizon: in the states that were seen, and then in the last that could be left."""
         total = np.zeros(self.size)
-        steps_seen = np.minimum(np.arange(self.steps)[:, None], self.last_step)
-        for states, hazard in self.models.losses.items():
-            applies = np.any([self.present[state] for state in states], axis=0)
-            baseline = hazard.baseline @ np.take_along_axis(applies, steps_seen, axis=0)
-            total += baseline * relative_risk(hazard.coefficients, self.terms)
+        for loss in self.models.losses:
+            baseline = loss.hazard.baseline.sum()
+            if loss.states != self.passing:
+                last_seen = np.minimum(np.arange(self.steps)[:, None], self.last_step)
+                baseline = loss.hazard.baseline @ np.take_along_axis(self._exposed(loss), last_seen, axis=0)
+            total += baseline * relative_risk(loss.hazard.coefficients, self.terms)
         return np.exp(-total)
 
-    def _prospects(self, states: Mask, chances: dict[tuple[int, int], Floats]) -> Floats:
+    def _prospects(self, states: Mask, chances: list[tuple[Move, Floats]]) -> Floats:
         """Q (states, steps + 1, subjects), backwards from the horizon."""
         prospects = np.empty((len(states), self.steps + 1, self.size))
         prospects[:] = states[:, None, None]
         for step in reversed(range(self.steps)):
             after = prospects[:, step + 1]
             prospects[self.passing, step] = after[self.passing]
-            for (source, to), chance in chances.items():
-                prospects[source, step] += chance[step] * (after[to] - after[source])
+            for move, chance in chances:
+                prospects[move.source, step] += chance[step] * (after[move.destination] - after[move.source])
         return prospects
 
     def sensitivities(self, states: Mask) -> list[Floats]:
-        """For each of `models.all()`, the derivative of the states' V by the log of the hazard in each step."""
-        chances = {(source, to): self.exits[source].chance(to) for source, to in self.models.moves}
+        """For each of `models.hazards()`, the derivative of the states' V by the log of the hazard in each step."""
+        chances = [(move, self._chance(move)) for move in self.models.moves]
         held, prospects = self.held(), self._prospects(states, chances)
         sensitivities = []
-        for (source, to), chance in chances.items():
-            now, staying, moving = prospects[source, :-1], prospects[source, 1:], prospects[to, 1:]
+        for move, chance in chances:
+            source = move.source
+            now, staying, moving = prospects[source, :-1], prospects[source, 1:], prospects[move.destination, 1:]
             # A higher hazard also lowers `scale`, and with it the chance of every move out of the state.
             crowding = np.where(self.exits[source].total < 2, 0.5, 1.0) * (now - staying)
             sensitivities.append(held[source][:-1] * chance * (moving - staying - crowding))
@@ -214,6 +233,6 @@ class Block:
             own[:-1] += present * prospects[state, :-1]
         before, after = (prospects[self.last_state, self.last_step + edge, everybody] for edge in (0, 1))
         own[self.last_step + 1, everybody] = before + self.seen * (after - before)
-        by_log_weight = np.diff(own, axis=0) * self.weights * (self.log_weights < np.log(MAX_WEIGHT))
-        by_loss_hazard = self.so_far.T @ by_log_weight
-        return sensitivities + [by_loss_hazard * loss for loss in self.loss_hazards]
+        uncapped = self.weights < self.journeys.caps[:, None] * (1 - ROUNDING)
+        by_loss_hazard = self.journeys.so_far.T @ (np.diff(own, axis=0) * self.weights * uncapped)
+        return sensitivities + [by_loss_hazard * self._loss_hazard(loss) for loss in self.models.losses]

@@ -18,10 +18,11 @@ from scipy import special
 from calreport.estimators.arrays import Floats, Ints, members_by_code, totals
 from calreport.estimators.hazards import RIDGE, Hazard, Transition
 from calreport.estimators.outcome import Cause, FollowUp
-from calreport.estimators.paths import NO_MOVE, Stays
+from calreport.estimators.paths import Stays
 from calreport.estimators.sample import Sample
 from calreport.estimators.steps import Exposure, Steps
 from calreport.estimators.terms import covariate_terms, entry_scores, prediction_scores, smooth_terms
+from calreport.estimators.working_models import moves_by_destination
 
 #: The chance of adjusting where censoring is independent. It is shared by the causes that a study can show.
 LEVEL = 0.07
@@ -29,6 +30,8 @@ LEVEL = 0.07
 FOR_TRENDS = 0.75
 #: A bias of this many standard errors takes half a point off the coverage of a 95% interval.
 BIAS_THAT_MATTERS = 0.2
+#: With more events than this, and equal weights, the model's own variance of a score is trusted.
+MANY_EVENTS = 5000
 
 
 @dataclass(frozen=True)
@@ -114,12 +117,18 @@ def _predictions_sign(follow_up: FollowUp, strata: list["Stratum"], scores: Floa
     trend = max(score.of(slice(each, each + 1)).test()[0] for each in range(len(scores)))
     smooth, freedom = score.of(slice(len(scores), None)).test()
     p_value = min(_p_value(trend, 1) * len(scores) / FOR_TRENDS, _p_value(smooth, freedom) / (1 - FOR_TRENDS), 1.0)
-    # What the predictions explain, or claim to: even useless ones bias the Brier score by their spread.
-    explained = _outcome_test(strata, scores)[0] / _effective_size(sample)
-    for predicted in follow_up.predictions:
-        if 0 < (mean := sample.average(predicted)) < 1:
-            explained = max(explained, sample.average((predicted - mean) ** 2) / (mean * (1 - mean)))
-    return Sign(p_value, float(most * np.sqrt(max(trend, smooth) * min(explained, 1.0))))
+    # Even useless predictions bias the Brier score by their spread, so what they claim to explain counts too.
+    per_root_explained = most * np.sqrt(max(trend, smooth))
+    explained = max(_claimed(predicted, sample) for predicted in follow_up.predictions)
+    if p_value < LEVEL and per_root_explained * np.sqrt(explained) <= BIAS_THAT_MATTERS:
+        explained = max(explained, _outcome_test(strata, scores)[0] / _effective_size(sample))
+    return Sign(p_value, float(per_root_explained * np.sqrt(explained)))
+
+
+def _claimed(predicted: Floats, sample: Sample) -> float:
+    """The share of the outcome's variance that these predictions would explain if they were right."""
+    mean = sample.average(predicted)
+    return sample.average((predicted - mean) ** 2) / (mean * (1 - mean)) if 0 < mean < 1 else 0.0
 
 
 def _outcome_test(strata: list["Stratum"], terms: Floats) -> tuple[float, int]:
@@ -169,16 +178,18 @@ class Stratum:
 
     def loss_by_state(self) -> Score:
         columns = zip(*((each.subject, each.start, each.stop, each.destination) for each in self.stays), strict=True)
-        pooled = Stays(self.paths.origin, *map(np.concatenate, columns))
+        subject, start, stop, destination = map(np.concatenate, columns)
+        order = np.argsort(stop, kind="stable")
+        pooled = Stays(self.paths.origin, subject[order], start[order], stop[order], destination[order])
         indicators = np.repeat(np.eye(len(self.stays)), [len(each.stop) for each in self.stays], axis=1)
-        return self._loss(pooled, indicators)
+        return self._loss(pooled, indicators[:, order])
 
     def moves_by(self, terms: Floats) -> dict[tuple[int, int], Score]:
         scores = {}
         for stays in self.stays:
             exposure, own = self.steps.exposure_to_moves(stays), self._of_stays(terms[:, self.who], stays.subject)
-            for to in np.flatnonzero(np.bincount(stays.destination[stays.destination != NO_MOVE])).tolist():
-                scores[stays.state, to] = self._score(exposure, np.flatnonzero(stays.destination == to), own)
+            for to, events in moves_by_destination(stays).items():
+                scores[stays.state, to] = self._score(exposure, events, own)
         return scores
 
     def _score(self, exposure: Exposure, events: Ints, terms: Floats) -> Score:
@@ -195,13 +206,15 @@ class Stratum:
         regression = np.linalg.solve(information[:given, :given] + RIDGE * np.eye(given), information[:given, given:])
         efficient = np.hstack([-regression.T, np.eye(len(terms) - given)])
 
-        residuals = model.scores(efficient, np.zeros((len(efficient), exposure.steps)))
+        score, modelled = efficient @ model.score, efficient @ information @ efficient.T
+        if weights is None and len(events) > MANY_EVENTS:
+            return Score(score, modelled, modelled)
+
+        residuals = np.zeros((len(efficient), len(exposure.subject)))
+        model.add_scores(efficient, np.zeros((len(efficient), exposure.steps)), residuals)
         if self.paths.stays is not None:
             residuals = totals(exposure.subject, residuals, self.sample.heads)
-        # A weighted sample has less information than the sum of its weights.
-        inflation = 1.0
-        if weights is not None and model.expected.any():
-            inflation = float(weights**2 @ model.expected / (weights @ model.expected))
-        return Score(
-            efficient @ model.score, inflation * efficient @ information @ efficient.T, residuals @ residuals.T
-        )
+        if weights is not None and len(events):
+            # A weighted sample has less information than the sum of its weights.
+            modelled *= np.average(weights, weights=weights * model.expected())
+        return Score(score, modelled, residuals @ residuals.T)

@@ -9,10 +9,11 @@ This is the piecewise exponential model (Holford, 1980), and it nears Cox's as t
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from calreport.estimators.arrays import Floats, Ints, ratio, totals
+from calreport.estimators.arrays import Floats, Ints, chunks, ratio, sums_before, totals
 from calreport.estimators.steps import Exposure
 
 #: Worth about one event. It keeps the fit finite where terms are collinear, or separate the events from the rest.
@@ -20,8 +21,8 @@ RIDGE = 1.0
 #: Only so that nothing overflows: where the study's end decides censoring, the coefficient of entry is huge.
 LARGEST_LOG_RISK = 200.0
 MAX_ITERATIONS, MAX_HALVINGS = 100, 30
-#: Newton's method stops within this many standard errors of the solution.
-TOLERANCE = 1e-7
+#: Newton's last step is one of under this many standard errors. What it leaves is of the order of the square.
+TOLERANCE = 0.01
 
 
 @dataclass(frozen=True)
@@ -44,10 +45,10 @@ class Hazard:
     def __init__(self, transition: Transition, weights: Floats | None, coefficients: Floats) -> None:
         self.transition, self.weights = transition, weights
         exposure, events = transition.exposure, transition.events
-        self.event_steps = exposure.last_step[events]
-        event_weights = np.ones(len(events)) if weights is None else weights[events]
-        self.events_by_step = totals(self.event_steps, event_weights, exposure.steps)
-        self._events_terms = np.take(transition.terms, events, axis=1) @ event_weights
+        self.event_steps = exposure.stop.step[events]
+        self.event_weights = np.ones(len(events)) if weights is None else weights[events]
+        self.events_by_step = totals(self.event_steps, self.event_weights, exposure.steps)
+        self._events_terms = np.take(transition.terms, events, axis=1) @ self.event_weights
         self._move_to(coefficients)
 
     def weigh(self, values: Floats) -> Floats:
@@ -66,18 +67,19 @@ class Hazard:
             self.likelihood = float(fit - RIDGE / 2 * coefficients @ coefficients)
         return self.likelihood
 
+    def expected(self) -> Floats:
+        """Each stay's expected number of events."""
+        return self.risk * self.transition.exposure.while_at_risk(self.baseline)
+
     def differentiate(self) -> None:
-        """Set each stay's `expected` events, the terms' `means` (p, steps) among those at risk, and the `score` and
-        `information` of the coefficients without the ridge."""
-        exposure, terms = self.transition.exposure, self.transition.terms
-        cumulative = exposure.while_at_risk(self.baseline)
-        self.expected = self.risk * cumulative
-        weighted = terms * self.weigh(self.risk)
-        sums = np.array([exposure.at_risk(row) for row in weighted]).reshape(len(terms), exposure.steps)
-        self.means = ratio(sums, self._at_risk)
-        weighted *= cumulative
+        """Set the terms' `means` (p, steps) among those at risk, and the coefficients' `score` and `information`
+        without the ridge."""
+        terms, expected = self.transition.terms, self.weigh(self.expected())
+        self.means = ratio(self.transition.exposure.at_risk(self.weigh(self.risk), terms), self._at_risk)
         self.score = self._events_terms - self.means @ self.events_by_step
-        self.information = weighted @ terms.T - (self.means * self.events_by_step) @ self.means.T
+        self.information = -(self.means * self.events_by_step) @ self.means.T
+        for own in chunks(len(expected)):
+            self.information += (terms[:, own] * expected[own]) @ terms[:, own].T
 
     def _solve(self, right_side: Floats) -> Floats:
         penalised = self.information + RIDGE * np.eye(len(self.information))
@@ -91,6 +93,7 @@ class Hazard:
             slope = self.score - RIDGE * start
             step = self._solve(slope)
             if step @ slope < TOLERANCE**2:
+                self._move_to(start + step)
                 return self
             for halvings in range(MAX_HALVINGS):
                 if self._move_to(start + step / 2**halvings) >= likelihood - 1e-11 * (1 + abs(likelihood)):
@@ -102,21 +105,31 @@ class Hazard:
         self.differentiate()
         return self
 
-    def influence(self, by_log_baseline: Floats, by_coefficients: Floats) -> Floats:
-        """Each stay's influence (d, stays) on d statistics with these derivatives, (d, steps) and (d, p)."""
+    def add_influence(self, by_log_baseline: Floats, by_coefficients: Floats, into: Floats) -> None:
+        """Add each stay's influence on d statistics with these derivatives, (d, steps) and (d, p), to (d, stays)."""
         direction = self._solve((by_coefficients - by_log_baseline @ self.means.T).T).T
-        return self.scores(direction, ratio(by_log_baseline, self.events_by_step))
+        self.add_scores(direction, ratio(by_log_baseline, self.events_by_step), into)
 
-    def scores(self, direction: Floats, by_step: Floats) -> Floats:
-        """w Σ_t (direction · (x − mean_t) + by_step_t) dM_t for each stay (d, stays), where dM is its events less its
-        expected events."""
-        exposure, events = self.transition.exposure, self.transition.events
-        scores = direction @ self.transition.terms
-        for row, level in zip(scores, by_step - direction @ self.means, strict=True):
-            at_events = row[events] + level[self.event_steps]
-            row *= self.expected
-            through_baseline = exposure.while_at_risk(-level * self.baseline)
-            through_baseline *= self.risk
-            np.subtract(through_baseline, row, out=row)
-            row[events] += at_events
-        return self.weigh(scores)
+    def add_scores(self, direction: Floats, by_step: Floats, into: Floats) -> None:
+        """Add w Σ_t (direction · (x − mean_t) + by_step_t) dM_t to (d, stays), where dM is a stay's events less its
+        expected events. Among stays that end in the same step, this is one combination of `_residual_parts`."""
+        exposure, level = self.transition.exposure, by_step - direction @ self.means
+        rates = level * self.baseline
+        in_step = np.stack([level, -sums_before(rates)[:, :-1], -rates], axis=-1)
+        for step, own in enumerate(exposure.ending_in):
+            combination, parts = np.hstack([direction, in_step[:, step]]), self._residual_parts[:, own]
+            for some in chunks(parts.shape[1]):
+                into[:, own][:, some] += combination @ parts[:, some]
+        if exposure.start is not None:
+            into += self.weigh(self.risk) * np.array([exposure.start.accumulated(row) for row in rates])
+
+    @cached_property
+    def _residual_parts(self) -> Floats:
+        """(p + 3, stays), weighted: x times the residual, the event, the risk, and the risk in the last step."""
+        terms, exposure = self.transition.terms, self.transition.exposure
+        parts = np.zeros((len(terms) + 3, len(self.risk)))
+        parts[-3, self.transition.events] = self.event_weights
+        parts[-2] = self.weigh(self.risk)
+        parts[-1] = parts[-2] * exposure.stop.fraction
+        np.multiply(terms, parts[-3] - self.weigh(self.expected()), out=parts[:-3])
+        return parts

@@ -7,10 +7,10 @@ moves come before losses at the same time, and those who leave together are at r
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import Literal
 
 import numpy as np
-from scipy import sparse
 
 from calreport.estimators.arrays import Floats, Ints, Mask, ratio, run_starts, sums_before, sums_from, totals
 from calreport.estimators.paths import BEFORE_START, NO_MOVE, Paths, Stays
@@ -29,34 +29,58 @@ class Clock:
 
     def fraction(self, positions: Ints, side: Literal["left", "right"]) -> Floats:
         """How much of its step has passed just before ("left") or just after ("right") each position."""
+        return self.moments(positions, side).fraction
+
+    def moments(self, positions: Ints, side: Literal["left", "right"]) -> "Moments":
         step = np.searchsorted(self.edges, positions)
         passed = self.reached[np.searchsorted(self.events, positions, side=side)] - self.at_start[step]
-        return ratio(passed, self.length[step])
+        return Moments(step, passed / np.where(self.length > 0, self.length, np.inf)[step])
+
+
+@dataclass(frozen=True)
+class Moments:
+    """One moment per stay: its step, and how much of that step has passed."""
+
+    step: Ints
+    fraction: Floats
+
+    def accumulated(self, rates: Floats) -> Floats:
+        """The sum of the steps' rates up to each moment."""
+        return sums_before(rates)[self.step] + rates[self.step] * self.fraction
 
 
 @dataclass(frozen=True)
 class Exposure:
-    """`spans` (stays, steps + 1) turns a cumulative hazard at the steps' edges into each stay's own share of it."""
+    """Stays in order of their `stop`. `start` is None where all are at risk from the beginning."""
 
+    steps: int
     subject: Ints
-    last_step: Ints
-    spans: sparse.csr_array
-
-    @property
-    def steps(self) -> int:
-        return int(self.spans.shape[1]) - 1
+    start: Moments | None
+    stop: Moments
 
     @cached_property
-    def _by_edge(self) -> sparse.csc_array:
-        return self.spans.T
+    def ending_in(self) -> list[slice]:
+        """The stays that end in each step."""
+        return [slice(*each) for each in pairwise(np.searchsorted(self.stop.step, np.arange(self.steps + 1)).tolist())]
 
-    def at_risk(self, values: Floats) -> Floats:
-        """Per step, the sum of each stay's value times the part of the step in which it is at risk."""
-        return sums_from(self._by_edge @ values)[1:]
+    def at_risk(self, weights: Floats, values: Floats | None = None) -> Floats:
+        """Per step, the weighted sum of `values` (p, stays), or of ones, times the part of the step spent at risk."""
+        parts = np.stack([weights, weights * self.stop.fraction])
+        if values is None:
+            whole, partial = np.stack([parts[:, own].sum(axis=1) for own in self.ending_in], axis=-1)
+        else:
+            whole, partial = np.stack([parts[:, own] @ values[:, own].T for own in self.ending_in], axis=-1)
+        if self.start is not None:
+            weighted = weights if values is None else weights * values
+            whole = whole - totals(self.start.step, weighted, self.steps)
+            partial = partial - totals(self.start.step, weighted * self.start.fraction, self.steps)
+        partial[..., :-1] += sums_from(whole)[..., 1:]
+        return partial
 
     def while_at_risk(self, rates: Floats) -> Floats:
-        """Per stay, the sum of each step's rate times the part of the step in which it is at risk."""
-        return self.spans @ sums_before(rates)
+        """Per stay, the sum of each step's rate times the part of the step spent at risk."""
+        total = self.stop.accumulated(rates)
+        return total if self.start is None else total - self.start.accumulated(rates)
 
 
 class Steps:
@@ -85,28 +109,16 @@ class Steps:
         return (stays.destination == NO_MOVE) & (stays.stop < self.horizon)
 
     def exposure_to_moves(self, stays: Stays) -> Exposure:
-        until = self.moves.fraction(stays.stop, "right")
-        moved = np.flatnonzero(stays.destination != NO_MOVE)
-        until[moved] = (until[moved] + self.moves.fraction(stays.stop[moved], "left")) / 2
-        return self._exposure(stays, until, self.moves, "right")
+        stop, moved = self.moves.moments(stays.stop, "right"), np.flatnonzero(stays.destination != NO_MOVE)
+        stop.fraction[moved] = (stop.fraction[moved] + self.moves.fraction(stays.stop[moved], "left")) / 2
+        start = self.moves.moments(stays.start, "right") if (stays.start > BEFORE_START).any() else None
+        return Exposure(len(self), stays.subject, start, stop)
 
     def exposure_to_loss(self, stays: Stays) -> Exposure:
-        until = self.losses.fraction(stays.stop, "left")
-        lost = np.flatnonzero(self.are_lost(stays))
-        until[lost] = (until[lost] + self.losses.fraction(stays.stop[lost], "right")) / 2
-        return self._exposure(stays, until, self.losses, "left")
-
-    def _exposure(self, stays: Stays, until: Floats, clock: Clock, side: Literal["left", "right"]) -> Exposure:
-        """A cumulative hazard is interpolated at each stay's stop, less the same at its start."""
-        last = self.of(stays.stop).astype(np.int32)
-        edges, shares = [last, last + 1], [1 - until, until]
-        if (stays.start > BEFORE_START).any():
-            first, since = self.of(stays.start).astype(np.int32), clock.fraction(stays.start, side)
-            edges += [first, first + 1]
-            shares += [since - 1, -since]
-        rows = np.arange(len(last) + 1, dtype=np.int32) * len(edges)
-        entries = (np.column_stack(shares).ravel(), np.column_stack(edges).ravel(), rows)
-        return Exposure(stays.subject, last, sparse.csr_array(entries, shape=(len(last), len(self) + 1)))
+        stop, lost = self.losses.moments(stays.stop, "left"), np.flatnonzero(self.are_lost(stays))
+        stop.fraction[lost] = (stop.fraction[lost] + self.losses.fraction(stays.stop[lost], "right")) / 2
+        start = self.losses.moments(stays.start, "left") if (stays.start > BEFORE_START).any() else None
+        return Exposure(len(self), stays.subject, start, stop)
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from calreport.estimators.arrays import Floats
+from calreport.estimators.arrays import Floats, chunks
 from calreport.estimators.outcome import FollowUp
 from calreport.estimators.sample import Sample
 
@@ -63,10 +63,9 @@ def smooth_terms(scores: Floats, sample: Sample) -> Floats:
         return scores
     basis = np.empty((count * (len(KNOTS) - 1), sample.heads))
     basis[:count] = scores
-    for score, into in zip(scores, np.split(basis[count:], count), strict=True):
-        into[:] = _spline(score)
-    for row in basis:
-        row -= sample.average(row)
+    for some in chunks(sample.heads):
+        basis[count:, some] = np.concatenate(_spline(scores[:, some]))
+    basis -= sample.weigh(basis).sum(axis=1, keepdims=True) / sample.total_weight
     covariance = sample.weigh(basis) @ basis.T / sample.total_weight
 
     every_term = np.eye(len(basis))
