@@ -18,3 +18,11 @@ def paths_of(subjects, absorbing):
     states = [np.array([number[name] for name in names]) for names in (source, to)]
     history = History(len(subjects), np.isin(brute.STATES, absorbing), subject, 1.0 * start, 1.0 * stop, *states)
     return follow(history, whereabouts(history, 0, 0).stay, 0, 0, HORIZON, first_exit=False)
+
+
+def competing_paths(time, status):
+    """The same for first exits by the time 1. The status is 0 for censoring, or else the state."""
+    everybody, zeros = np.arange(len(time)), np.zeros(len(time), dtype=int)
+    exits = np.where(status == 0, CENSORED, status)
+    history = History(len(time), np.array([False, True, True]), everybody, 1.0 * zeros, time, zeros, exits)
+    return follow(history, everybody, 0, 0, 1.0, first_exit=True)

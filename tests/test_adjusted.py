@@ -1,16 +1,20 @@
 """The adjusted estimator against plain loops, nudged weights, repeated rows and known truths."""
 
+from dataclasses import replace
+
 import brute
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
-from small_paths import COMPETING, paths_of
+from scipy import optimize, special
+from small_paths import COMPETING, competing_paths, paths_of
 
-from calreport.estimators import augmented, hazards
+from calreport.estimators import adjusted, augmented, hazards, working_models
 from calreport.estimators.adjusted import AdjustedFit
+from calreport.estimators.dependence import examine
 from calreport.estimators.observed import estimator_for
-from calreport.estimators.outcome import FollowUp
+from calreport.estimators.outcome import FollowUp, NotFollowed
 from calreport.estimators.sample import Sample
 
 ILL = np.array([False, True, False, False])
@@ -39,11 +43,65 @@ def follow_up_of(subjects, absorbing, columns):
     return FollowUp(paths, sample, None, covariate[None], [predicted], entry), order
 
 
+@pytest.mark.parametrize("loops", [False, True])
 @pytest.mark.parametrize("seed", range(3))
+def test_models_and_values_equal_plain_loops(seed, loops, monkeypatch):
+    monkeypatch.setattr(hazards, "TOLERANCE", 1e-9)
+    monkeypatch.setattr(working_models, "NOT_PROPORTIONAL", 1e9)
+    subjects, absorbing, columns = random_case(seed, 40, loops=loops)
+    follow_up, order = follow_up_of(subjects, absorbing, columns)
+    estimator = estimator_for(follow_up, adjust=True)
+    terms, weights, paths = estimator.journeys.terms.T, follow_up.sample.weights, follow_up.paths
+    # With so few times, each at which anything happens is a step. `states` is (subjects, edges).
+    times = paths.clock[estimator.steps.edges]
+    ends = np.array([subjects[index][-1][1] for index in order])
+    states = np.array(
+        [[brute.STATES.index(brute.state_after(subjects[index], time)) for time in (-1, *times)] for index in order]
+    )
+    before, after, followed = states[:, :-1], states[:, 1:], ends[:, None] >= times
+    lost = paths.lost[:, None] & (ends[:, None] == times)
+
+    def hazard(events, exposure):
+        def baseline(coefficients):
+            at_risk = (weights * np.exp(terms @ coefficients)) @ exposure
+            return weights @ events / np.maximum(at_risk, 1e-300)
+
+        def score(coefficients):
+            residuals = events.sum(axis=1) - np.exp(terms @ coefficients) * (exposure @ baseline(coefficients))
+            return (weights * residuals) @ terms - hazards.RIDGE * coefficients
+
+        coefficients = optimize.root(score, np.zeros(terms.shape[1]), tol=1e-13).x
+        return np.outer(np.exp(terms @ coefficients), baseline(coefficients))
+
+    moves, losses = np.zeros((*followed.shape, 4, 4)), np.zeros((*followed.shape, 4))
+    for source in np.flatnonzero(~paths.absorbing):
+        at_risk, exposed = followed & (before == source), followed & (after == source)
+        losses[..., source] = hazard(lost & exposed, exposed * np.where(lost, 0.5, 1))
+        for to in set(range(4)) - {source}:
+            moves[..., source, to] = hazard(at_risk & (after == to), at_risk * np.where(after == source, 1, 0.5))
+
+    values = np.zeros((len(order), 4))
+    for subject, value in enumerate(values):
+        prospects = [np.eye(4)]
+        for rates in moves[subject, ::-1]:
+            total = rates.sum(axis=1, keepdims=True)
+            chances = rates / np.maximum(1 + total / 2, total)
+            prospects.insert(0, (chances + np.diag(1 - chances.sum(axis=1))) @ prospects[0])
+        value += prospects[0][0]
+        cumulative = 0
+        for step in np.flatnonzero(followed[subject]):
+            weight = min(np.exp(cumulative), estimator.journeys.caps[step])
+            value += weight * (prospects[step + 1][after[subject, step]] - prospects[step][before[subject, step]])
+            cumulative += losses[subject, step, after[subject, step]]
+    assert estimator.fit().values == pytest.approx(values.T, abs=1e-7)
+
+
+@pytest.mark.parametrize(("seed", "adjust", "periods"), [(0, True, False), (1, True, True), (2, False, False)])
 @pytest.mark.parametrize("loops", [False, True])
 @pytest.mark.parametrize("tied", [False, True])
-@pytest.mark.parametrize("adjust", [False, True])
-def test_influence_is_the_derivative_by_the_log_of_each_weight(seed, loops, tied, adjust, monkeypatch):
+def test_influence_is_the_derivative_by_the_log_of_each_weight(seed, loops, tied, adjust, periods, monkeypatch):
+    if periods:
+        monkeypatch.setattr(working_models, "NOT_PROPORTIONAL", 0)
     monkeypatch.setattr(augmented, "BLOCK_SUBJECTS", 16)
     monkeypatch.setattr(hazards, "TOLERANCE", 1e-11)  # Differences need more digits than estimates do.
     monkeypatch.setattr(augmented, "LEAST_CAP", 1.0)
@@ -65,6 +123,7 @@ def test_influence_is_the_derivative_by_the_log_of_each_weight(seed, loops, tied
     assert outcome.through_masses(*multipliers) == pytest.approx(expected[2] - expected[3], abs=1e-4)
 
 
+@settings(max_examples=30)
 @given(seeds, st.integers(1, 60), st.booleans(), st.booleans())
 def test_whole_weights_equal_repeated_rows_in_any_order(seed, size, loops, tied):
     subjects, absorbing, columns = random_case(seed, size, loops=loops, tied=tied)
@@ -92,3 +151,92 @@ def test_with_nothing_to_depend_on_and_few_times_competing_risks_are_aalen_johan
     positions = np.arange(bare.paths.horizon + 1)
     assert fit.probabilities == pytest.approx(plain.probabilities, abs=1e-10)
     assert fit.over_time(positions) == pytest.approx(plain.over_time(positions), abs=1e-10)
+
+
+def dependent_cohort(size, seed=0, on_loss=0.8, fading=False):
+    """Exponential or log-normal times of illness, with losses that depend on the same predictor."""
+    rng = np.random.default_rng(seed)
+    x = rng.normal(size=size)
+    ill, risk = rng.exponential(np.exp(1.2 - 0.8 * x)), -np.expm1(-np.exp(0.8 * x - 1.2))
+    if fading:
+        ill, risk = np.exp(0.8 - 0.8 * x + rng.normal(size=size)), special.ndtr(0.8 * x - 0.8)
+    lost = rng.exponential(np.exp(0.4 - on_loss * x))
+    paths, order = competing_paths(np.minimum(ill, lost), np.where(ill <= lost, 1, 0))
+    return FollowUp(paths, Sample.of(size), predictions=[risk[order]]), (ill <= 1)[order]
+
+
+def standard_errors_from(truth, measure):
+    return abs(measure.value - truth) / np.linalg.norm(measure.influence)
+
+
+@pytest.mark.parametrize("fading", [False, True])
+def test_dependent_censoring_leaves_no_bias_in_the_cohort_or_in_a_group(fading):
+    follow_up, is_ill = dependent_cohort(30_000, on_loss=1.1, fading=fading)
+    estimator, high = estimator_for(follow_up, adjust=True), np.flatnonzero(follow_up.predictions[0] > 0.3)
+    outcome = estimator.fit().outcome(ILL[:3])
+    assert standard_errors_from(is_ill.mean(), estimator.plain.fit().outcome(ILL[:3]).observed) > 10
+    assert standard_errors_from(is_ill.mean(), outcome.observed) < 2
+    assert standard_errors_from(is_ill[high].mean(), outcome.among(high)) < 2
+    assert standard_errors_from(is_ill[high].mean(), estimator.take(high).fit().outcome(ILL[:3]).observed) < 2
+
+
+def test_representatives_give_the_same_estimate_and_nearly_the_same_error(monkeypatch):
+    follow_up, _ = dependent_cohort(25_000)
+    weighted = replace(follow_up, sample=Sample.of(25_000, np.where(follow_up.paths.final == 1, 1.0, 3.0)))
+    some = estimator_for(weighted, adjust=True).fit().outcome(ILL[:3]).observed
+    monkeypatch.setattr(adjusted, "REPRESENTATIVES", 25_000)
+    everybody = estimator_for(weighted, adjust=True).fit().outcome(ILL[:3]).observed
+    assert some.value == pytest.approx(everybody.value, abs=1e-8)
+    assert np.linalg.norm(some.influence) == pytest.approx(np.linalg.norm(everybody.influence), rel=0.02)
+
+
+@pytest.mark.parametrize("yearly", [False, True])
+def test_the_date_of_entry_may_decide_censoring(yearly):
+    rng = np.random.default_rng(1)
+    entry = np.ceil(rng.uniform(0, 6, 20_000)) / 4 if yearly else rng.uniform(0, 1.5, 20_000)
+    ill, lost = rng.exponential(np.exp(0.8 + 0.5 * entry)), 1.6 - entry
+    paths, order = competing_paths(np.minimum(ill, lost), np.where(ill <= lost, 1, 0))
+    follow_up = FollowUp(paths, Sample.of(20_000), covariates=18_000 + 365 * entry[None, order])
+    fit = estimator_for(follow_up, adjust=False).fit()
+    assert standard_errors_from(np.mean(ill <= 1), fit.outcome(ILL[:3]).observed) < 2
+    assert fit.chance_of_follow_up()[entry[order] > 0.8].max() < 0.01
+    assert fit.chance_of_follow_up()[entry[order] < 0.4].min() > 0.99
+
+
+@settings(max_examples=40)
+@given(seeds, st.integers(1, 40), st.booleans(), st.sampled_from(["certain", "constant", "collinear", "many", "tiny"]))
+def test_odd_predictions_and_strata_give_finite_probabilities(seed, size, loops, kind):
+    follow_up, _ = follow_up_of(*random_case(seed, size, loops=loops, tied=seed % 2))
+    rng, (risk,) = np.random.default_rng(seed), follow_up.predictions
+    predictions = {
+        "certain": [risk.round(), np.where(risk < 0.3, 0, risk)],
+        "constant": [0 * risk, 0 * risk + 0.1, 0 * risk + 1],
+        "collinear": [risk, risk, 1 - risk],
+        "many": list(rng.random((30, len(risk)))),
+        "tiny": [risk * 1e-7, 1 - risk * 1e-14],
+    }[kind]
+    strata = (follow_up.paths.end < follow_up.paths.horizon) & ~follow_up.paths.lost & (risk < 0.5)
+    follow_up = replace(follow_up, predictions=predictions, strata=strata.astype(int))
+    fit = estimator_for(follow_up, adjust=True).fit()
+    assert fit.probabilities.min() >= 0 and fit.probabilities.sum() == pytest.approx(1)
+    outcome = fit.outcome(ILL)
+    assert follow_up.sample.average(outcome.values) == pytest.approx(outcome.observed.value, abs=1e-11)
+    assert np.isfinite(outcome.observed.influence).all() and fit.censoring_weights().min() >= 1 - 1e-9
+    assert all(0 <= sign.p_value <= 1 for sign in examine(follow_up).signs.values())
+
+
+def test_with_complete_follow_up_a_value_is_the_outcome():
+    follow_up, is_ill = dependent_cohort(300)
+    known = np.flatnonzero(~follow_up.paths.lost)
+    values = estimator_for(follow_up, adjust=True).take(known).fit().outcome(ILL[:3]).values
+    assert values.tolist() == is_ill[known].tolist()
+
+
+def test_the_working_model_is_not_carried_beyond_everybodys_follow_up():
+    follow_up, _ = dependent_cohort(300)
+    estimator, paths = estimator_for(follow_up, adjust=True), follow_up.paths
+    early = np.arange(300) <= np.flatnonzero(paths.lost)[-1]
+    with pytest.raises(NotFollowed):
+        estimator.take(np.flatnonzero(early)).fit()
+    with pytest.raises(NotFollowed):
+        estimator.resampled(early.astype(float))

@@ -55,8 +55,9 @@ class Journeys:
         #: How much of the last step's moves were seen.
         self.seen = np.ones(len(paths))
         self.seen[paths.lost] = steps.moves.fraction(paths.end[paths.lost], "right")
-        #: Sums a hazard of being lost over the earlier steps, and over this step up to its average move.
-        self.so_far = np.tri(len(steps), k=-1) + np.diag(steps.lost_first)
+        #: Turns a hazard of being lost in each step into that between the previous step's average move and its own.
+        #: A subject spends that time in the state that it has at the start of the step.
+        self.between_moves = np.diag(steps.lost_first) + np.diag(1 - steps.lost_first[:-1], k=-1)
         moves = all_moves(paths)
         order = np.argsort(moves.subject, kind="stable")
         self._mover, self._move_step = moves.subject[order], steps.of(moves.stop)[order]
@@ -120,7 +121,7 @@ class Block:
         """W, which is 0 after follow-up."""
         weights, used = np.zeros((self.steps, self.size)), slice(0, self.last_step.max() + 1)
         for loss in self.models.losses:
-            weights[used] += self.journeys.so_far[used] @ self._loss_hazard(loss)
+            weights[used] += self._cumulative_loss(loss)[used]
         np.exp(np.minimum(weights[used], np.log(self.journeys.caps[used, None])), out=weights[used])
         weights[used] *= self.followed[used]
         return weights
@@ -132,9 +133,13 @@ class Block:
     def _exposed(self, loss: Loss) -> Mask:
         return np.any([self.present[state] for state in loss.states], axis=0)
 
-    def _loss_hazard(self, loss: Loss) -> Floats:
-        hazard = np.outer(loss.hazard.baseline, relative_risk(loss.hazard.coefficients, self.terms))
-        return hazard if loss.states == self.passing else hazard * self._exposed(loss)
+    def _cumulative_loss(self, loss: Loss) -> Floats:
+        """This model's part of log W."""
+        baseline = self.journeys.between_moves @ loss.hazard.baseline
+        risk = relative_risk(loss.hazard.coefficients, self.terms)
+        if loss.states == self.passing:
+            return np.outer(np.cumsum(baseline), risk)
+        return (np.tri(self.steps) * baseline) @ self._exposed(loss) * risk
 
     def _chance(self, move: Move) -> Floats:
         return self.exits[move.source].chance(move)
@@ -234,5 +239,8 @@ class Block:
         before, after = (prospects[self.last_state, self.last_step + edge, everybody] for edge in (0, 1))
         own[self.last_step + 1, everybody] = before + self.seen * (after - before)
         uncapped = self.weights < self.journeys.caps[:, None] * (1 - ROUNDING)
-        by_loss_hazard = self.journeys.so_far.T @ (np.diff(own, axis=0) * self.weights * uncapped)
-        return sensitivities + [by_loss_hazard * self._loss_hazard(loss) for loss in self.models.losses]
+        by_later_weights = np.tri(self.steps).T @ (np.diff(own, axis=0) * self.weights * uncapped)
+        for loss in self.models.losses:
+            hazard = np.outer(loss.hazard.baseline, relative_risk(loss.hazard.coefficients, self.terms))
+            sensitivities.append(hazard * (self.journeys.between_moves.T @ (by_later_weights * self._exposed(loss))))
+        return sensitivities

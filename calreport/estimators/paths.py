@@ -137,7 +137,10 @@ def _join_stays(
     kept = np.flatnonzero(~passed)
     # A stay leads to wherever the run of instant stays after it leads.
     leads_to = destination[np.append(kept[1:], len(subject)) - 1]
-    leads_to = np.where(leads_to == state[kept], CENSORED, leads_to)
-    begun = start[kept] < beyond
+    # A stay that leads straight back to its own state is the beginning of the next.
+    moves_on = leads_to != state[kept]
+    kept, leads_to = kept[moves_on], leads_to[moves_on]
+    start = np.where(run_starts(subject[kept]), BEFORE_START, np.roll(stop[kept], 1))
+    begun = start < beyond
     kept = kept[begun]
-    return subject[kept], start[kept], stop[kept], state[kept], leads_to[begun]
+    return subject[kept], start[begun], stop[kept], state[kept], leads_to[begun]

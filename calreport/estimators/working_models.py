@@ -98,7 +98,10 @@ def _by_period(hazard: Hazard, weights: Floats | None) -> list[Hazard]:
     residuals -= events * (coefficients @ hazard.means)
     variance = coefficients @ hazard.information @ coefficients / events.sum()
     trend, spread = (rank - 0.5) @ residuals, (rank - 0.5) ** 2 @ events
-    if variance < 1e-6 or trend**2 <= variance * max(NOT_PROPORTIONAL * spread, (CHANGE_THAT_MATTERS * spread) ** 2, 1):
+    if variance < 1e-6 or spread < 1e-6:
+        return [hazard]
+    change = abs(trend) / (spread * np.sqrt(variance))
+    if change**2 * spread < NOT_PROPORTIONAL or change < CHANGE_THAT_MATTERS:
         return [hazard]
     period = (PERIODS * rank - 1e-9).astype(np.int64)[hazard.event_steps]
     parts = [replace(transition, events=transition.events[own]) for own in members_by_code(period).values()]

@@ -1,0 +1,75 @@
+"""The choice between the plain and the adjusted estimate, in simulated cohorts whose censoring is known."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from small_paths import competing_paths, paths_of
+
+from calreport.estimators.dependence import Dependence, Sign, causes, examine
+from calreport.estimators.outcome import FollowUp
+from calreport.estimators.sample import Sample
+
+
+def cohort(seed, size=1500, loss=lambda x: 0.6 + 0 * x, drift=0.0, rate=0.3):
+    """Staggered entry, with the study's end and other losses."""
+    rng = np.random.default_rng(seed)
+    x, entry = rng.normal(size=size), rng.uniform(0, 1.5, size)
+    ill = rng.exponential(1 / (rate * np.exp(0.8 * x + drift * entry)))
+    lost = np.minimum(rng.exponential(1 / loss(x)), 1.6 - entry)
+    paths, order = competing_paths(np.minimum(ill, lost), np.where(ill <= lost, 1, 0))
+    risk = -np.expm1(-rate * np.exp(0.8 * x))
+    return FollowUp(paths, Sample.of(size), predictions=[risk[order]], entry=entry[order]), x[order]
+
+
+def found(follow_up):
+    return causes([examine(follow_up)])
+
+
+@pytest.mark.parametrize("case_cohort", [False, True])
+def test_independent_censoring_keeps_the_plain_estimate(case_cohort):
+    adjusted = []
+    for seed in range(200):
+        follow_up, _ = cohort(seed)
+        if case_cohort:
+            case = follow_up.paths.final == 1
+            kept = np.flatnonzero(case | (np.random.default_rng(seed).random(len(case)) < 0.2))
+            follow_up = replace(follow_up.take(kept), sample=Sample.of(len(kept), np.where(case[kept], 1.0, 5.0)))
+        adjusted.append(bool(found(follow_up)))
+    assert np.mean(adjusted) <= 0.1
+
+
+@pytest.mark.parametrize("loss", [lambda x: np.exp(0.5 * x), lambda x: np.exp(-0.5 * x), lambda x: 0.2 + x**2])
+def test_dependence_on_the_predictions_is_found(loss):
+    assert found(cohort(0, loss=loss)[0]) == ["predictions"]
+
+
+def test_entry_counts_where_outcomes_change_with_it():
+    assert found(cohort(0, size=5000, drift=-0.6)[0]) == ["entry"]
+
+
+def test_dependence_on_the_current_state_is_found():
+    rng, subjects = np.random.default_rng(0), []
+    for ill, lost in rng.exponential(6, (1000, 2)):
+        stays = [(0, ill, "Well", "Ill"), (ill, ill + (lost - ill) / 3, "Ill", "lost")]
+        subjects.append(stays if ill < lost else [(0, lost, "Well", "lost")])
+    assert found(FollowUp(paths_of(subjects, ["Worse", "Dead"])[0], Sample.of(1000))) == ["state"]
+
+
+def test_what_the_studys_own_columns_explain_is_no_cause():
+    follow_up, x = cohort(1, loss=lambda x: np.where(x > 0, 1.2, 0.3))
+    assert found(follow_up) == ["predictions"]
+    assert found(replace(follow_up, strata=(x > 0).astype(int))) == []
+    assert found(replace(follow_up, covariates=(x > 0).astype(float)[None])) == []
+
+
+def test_a_clear_dependence_that_cannot_matter_is_no_cause():
+    follow_up, _ = cohort(0, size=20_000, loss=lambda x: 0.5 * np.exp(0.1 * x), rate=0.001)
+    assert examine(follow_up).signs["predictions"].p_value < 0.001
+    assert "predictions" not in found(follow_up)
+
+
+def test_most_imputations_must_agree():
+    clear, none = (Dependence({"predictions": Sign(p_value, 1.0)}) for p_value in (0.001, 0.5))
+    assert causes([clear, clear, none]) == ["predictions"]
+    assert causes([clear, none, none]) == []
