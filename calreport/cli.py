@@ -1,6 +1,7 @@
 """The command line. Heavy libraries are imported inside the commands, so that help is instant."""
 
 import atexit
+import codecs
 import gc
 import io
 import os
@@ -14,7 +15,6 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from calreport.errors import InputError, Problems, suggestion
-from calreport.findings import CATALOGUE
 from calreport.resources import EXAMPLES, example_names
 from calreport.version import __version__
 
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 PATH = click.Path(path_type=Path)
 FORMATS = ("html", "pdf", "docx", "json")
 MAX_DIFFERENCES = 25
+PLAIN_SIGNS = str.maketrans({"−": "-", "–": "-", "≥": ">=", "≤": "<=", "×": "x", "→": "->", "…": "...", "’": "'"})
 
 
 def echo(lines: Iterable[str], *, err: bool = False) -> None:
@@ -32,10 +33,19 @@ def echo(lines: Iterable[str], *, err: bool = False) -> None:
         click.echo(re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", " ", line), err=err)
 
 
+def _plain_signs(error: UnicodeError) -> tuple[str, int]:
+    """Redirected output on Windows is in a code page that lacks the minus sign, and a gap must not lose it."""
+    assert isinstance(error, UnicodeEncodeError)
+    lacking = error.object[error.start : error.end].translate(PLAIN_SIGNS)
+    return lacking.encode("ascii", "backslashreplace").decode(), error.end
+
+
 class Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
-        if isinstance(sys.stdout, io.TextIOWrapper):
-            sys.stdout.reconfigure(errors="replace")
+        codecs.register_error("plain-signs", _plain_signs)
+        for stream in (sys.stdout, sys.stderr):
+            if isinstance(stream, io.TextIOWrapper):
+                stream.reconfigure(errors="plain-signs")
         # Imports and PDF layout make millions of objects that live to the end; searching them for garbage is wasted.
         gc.set_threshold(2_000_000)
         atexit.register(gc.freeze)
@@ -92,6 +102,13 @@ def document_options(command: Callable[..., None]) -> Callable[..., None]:
             help="For a regulator, a review board or a journal.",
         ),
         click.option(
+            "--detail",
+            type=click.Choice(["standard", "full"]),
+            default="standard",
+            show_default=True,
+            help="With full, the appendix prints every estimate and curve.",
+        ),
+        click.option(
             "--templates",
             type=click.Path(path_type=Path, exists=True, file_okay=False),
             help="A folder of templates that replace the standard ones.",
@@ -102,12 +119,12 @@ def document_options(command: Callable[..., None]) -> Callable[..., None]:
     return command
 
 
-def _write(report: "Report", out: Path, formats: Any, profile: Any, templates: Path | None) -> None:
+def _write(report: "Report", out: Path, formats: Any, profile: Any, detail: Any, templates: Path | None) -> None:
     from calreport import outputs, terminal
 
     if sys.stderr.isatty() and formats != ["json"]:
         echo(["Drawing the report…"], err=True)
-    paths = report.write(out, formats, profile, templates)
+    paths = report.write(out, formats, profile, templates, detail)
     shown = dict.fromkeys(path if path.parent == out else path.parent for path in paths)
     echo([*terminal.summary(report.results), "\nWritten", *(f"  {path}" for path in shown)])
     if stale := outputs.stale_outputs(out):
@@ -170,18 +187,20 @@ def check(study: Path) -> None:
     """
     from calreport import api, terminal
     from calreport.formatting import plural
+    from calreport.inputs.targets import target_place
 
     loaded, problems = api.load_study(study), Problems()
     with problems.collect():
-        cohort, sources, plan = api.read_inputs(loaded)
+        cohorts, sources, plan = api.read_inputs(loaded)
     for key, path in api.asset_paths(loaded.definition, loaded.folder).items():
         if not path.is_file():
             problems.add(f"report.{key}: {path} does not exist. Its path is relative to the study file.")
     problems.raise_any()
     echo(terminal.readings(sources.readings))
-    for target in cohort.targets:
-        echo([f'\nTarget "{target.spec.name}": {plural(len(target.sample), "subject")}'])
-        echo(f"  {reason}: {count:,}" for reason, count in (cohort.left_out | target.absent).items())
+    for target in cohorts[0].targets:
+        place = target_place(loaded.definition, target.spec, target.window)
+        echo([f"\n{place[0].upper()}{place[1:]}: {plural(len(target.members), 'subject')}"])
+        echo(f"  {each.label}: {each.count:,}" for each in (*cohorts[0].left_out, *target.absent))
     if plan:
         echo(
             [
@@ -190,6 +209,8 @@ def check(study: Path) -> None:
             ]
         )
         echo(f"  {change}" for change in plan.changes)
+        if plan.predictions != "changed":
+            echo([f"The lock {'covers' if plan.predictions == 'unchanged' else 'does not cover'} the predictions."])
     echo(["\nNo problems found."])
 
 
@@ -249,6 +270,8 @@ def explain(code: str | None) -> None:
     Example:
       calreport explain sparse-risk-set
     """
+    from calreport.findings import CATALOGUE
+
     if code is None:
         echo(f"{entry.code:<26}{entry.severity:<9}{entry.title}" for entry in CATALOGUE.values())
         return
@@ -285,7 +308,7 @@ def schema() -> None:
 def lock(study: Path) -> None:
     """Record the analysis plan before outcomes are examined.
 
-    Later reports say whether the plan has changed. No data file is read.
+    Later reports say whether the plan has changed, and the predictions, if they exist now. No outcome is read.
 
     \b
     Example:
@@ -294,11 +317,17 @@ def lock(study: Path) -> None:
     from calreport import api, outputs
     from calreport.inputs.lock import lock_path, make_lock
 
-    record, path = make_lock(api.load_study(study).definition, api.today()), lock_path(study)
+    loaded, path = api.load_study(study), lock_path(study)
     if path.exists():
         raise InputError(f"{path} already exists. A plan is locked once; later reports list any changes to it.")
+    record, unread = make_lock(loaded.definition, api.sources_of(loaded), api.today())
     outputs.write_together(path.parent, {path.name: (record.model_dump_json(indent=2) + "\n").encode()})
     echo([f"Wrote {path}.", f"SHA-256 of the plan: {record.sha256}"])
+    if unread:
+        echo([f"It covers {'only some' if record.predictions else 'none'} of the predictions:"])
+        echo(f"  {problem}" for problem in unread)
+    else:
+        echo(["It covers the predictions too."])
     echo(
         ["A lock proves its date only if this hash is deposited elsewhere, such as in a registry or a signed protocol."]
     )
@@ -310,7 +339,8 @@ def lock(study: Path) -> None:
 def verify(study: Path, folder: Path) -> None:
     """Check that a report's folder matches a study and its data.
 
-    The exit status is 0 when the inputs, outputs and results all agree, and 1 when anything differs.
+    The exit status is 0 when the inputs, outputs and results all agree, and 1 when anything differs. Of results
+    from a release with other methods, only the hashes are checked.
 
     \b
     Example:
@@ -318,11 +348,18 @@ def verify(study: Path, folder: Path) -> None:
     """
     from calreport import api, verification
 
-    if found := verification.differences(api.load_study(study), folder):
+    found, other_release = verification.verify(api.load_study(study), folder)
+    if found:
         more = [f"… and {len(found) - MAX_DIFFERENCES:,} more."] if len(found) > MAX_DIFFERENCES else []
         echo(["Not verified.", *found[:MAX_DIFFERENCES], *more])
-        sys.exit(1)
-    echo([f"Verified: the inputs and outputs are unchanged, and computing again gives the results in {folder}."])
+    elif other_release:
+        echo([f"The hashes agree: the inputs, and the outputs in {folder}, are unchanged."])
+    else:
+        echo([f"Verified: the inputs and outputs are unchanged, and computing again gives the results in {folder}."])
+    if other_release:
+        made = f"The results were not computed again, because calreport {other_release} made them with other methods."
+        echo([f"{made} Verify with that release to recompute them."])
+    sys.exit(1 if found else 0)
 
 
 @main.command()

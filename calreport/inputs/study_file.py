@@ -1,5 +1,6 @@
 """From TOML, or a dictionary, to a Study, with errors that name the key."""
 
+import re
 import tomllib
 from collections.abc import Mapping
 from typing import Any, get_args
@@ -21,7 +22,10 @@ SECTIONS: dict[str, type[BaseModel]] = {
     "analysis": study.Analysis,
     "report": study.Report,
     "report.text": study.AuthorsText,
+    "report.characteristics": study.Characteristic,
+    "analysis.primary": study.Primary,
 }
+INLINE_TABLES = (study.Characteristic, study.Primary)
 ADVICE = {
     "dict_type": 'must be a table, such as { A = "B" }',
     "model_type": "must be a table",
@@ -34,10 +38,21 @@ ADVICE = {
 }
 
 
+class _AsWritten(float):
+    """A number that keeps its zeros where it is used as text, so that `site = 1.10` does not mean the site 1.1."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+
+    def __str__(self) -> str:
+        has_padding = re.fullmatch(r"-?\d+\.\d*[1-9]0+", self.text)
+        return self.text if has_padding else repr(self)
+
+
 def parse_study(raw: bytes, name: str) -> study.Study:
     text = read_text(raw, name).replace("\r\n", "\n").replace("\r", "\n")
     try:
-        return build_study(tomllib.loads(text), name)
+        return build_study(tomllib.loads(text, parse_float=_AsWritten), name)
     except RecursionError:
         raise InputError(f"{name}: not valid TOML: its lists or tables are nested too deeply.") from None
     except tomllib.TOMLDecodeError as error:
@@ -82,10 +97,12 @@ def _explain(error: ErrorDetails) -> str:
         *parents, key = (part for part in error["loc"] if isinstance(part, str))
         if parents[:1] == ["outcome"]:
             section = LAYOUTS[parents[1]] if len(parents) == 2 else study.WideState
+        elif parents[:2] == ["target", "predictions"]:
+            section = study.CoxModel
         else:
-            section = SECTIONS[".".join(parents)]
+            section = SECTIONS[".".join(parents[:2])]
         advice = suggestion(key, _keys(section), "keys here")
-        homes = [home for home, other in SECTIONS.items() if key in _keys(other)]
+        homes = [home for home, other in SECTIONS.items() if key in _keys(other) and other not in INLINE_TABLES]
         if len(homes) == 1 and not advice.startswith("Did"):
             advice = f"It belongs under [{homes[0]}]." if homes[0] else "It belongs at the top, before any section."
         return f"unknown key. {advice}"
@@ -98,4 +115,5 @@ def _explain(error: ErrorDetails) -> str:
     if kind == "literal_error":
         choices = context["expected"].replace("'", '"')
         return f'"{error["input"]}" is not allowed. Choose {choices}.'
-    return ADVICE.get(kind, error["msg"].removeprefix("Value error, ")) + "."
+    text = ADVICE.get(kind, error["msg"].removeprefix("Value error, "))
+    return text if text.endswith("?") else text + "."
