@@ -10,6 +10,7 @@ import statistics
 import subprocess
 import sys
 import time
+from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -45,10 +46,17 @@ def measure(label: str, command: list[str | Path], repeats: int) -> Timing:
 
 
 def _write_workload(kind: str, subjects: int, folder: Path) -> None:
+    from benchmarks.make_designs import write_imputations, write_targets
     from benchmarks.make_histories import write_histories
     from benchmarks.make_registry import write_registry
 
-    (write_registry if kind == "registry" else write_histories)(subjects, folder)
+    writers: dict[str, Callable[[int, Path], None]] = {
+        "registry": write_registry,
+        "histories": write_histories,
+        "imputations": write_imputations,
+        "targets": write_targets,
+    }
+    writers[kind](subjects, folder)
 
 
 def workload(work: Path, kind: str, subjects: int) -> Path:
@@ -90,6 +98,8 @@ def _against_peers(work: Path, repeats: int) -> list[str]:
     gaps_only = variant(study, "gaps", study.read_text() + '\n[analysis]\nparts = ["gaps"]\n', work)
     gaps = run_study("1 million, gaps, JSON", gaps_only, work / "gaps", "json", repeats)
     everything = run_study("1 million, all parts, JSON", study, work / "all", "json", repeats)
+    always = variant(study, "always", study.read_text() + '\n[analysis]\nadjust_censoring = "always"\n', work)
+    adjusted = run_study("1 million, all parts, adjusted for censoring, JSON", always, work / "always", "json", repeats)
     for name in ("cmprsk", "prodlim"):
         command: list[str | Path] = [
             "Rscript",
@@ -103,8 +113,9 @@ def _against_peers(work: Path, repeats: int) -> list[str]:
         if difference > AGREEMENT:
             raise click.ClickException(f"{name} disagrees by {difference:.1e}.")
         remarks.append(
-            f"{name} takes {peer.seconds / gaps.seconds:.1f} times as long as the gaps and"
-            f" {peer.seconds / everything.seconds:.1f} times as long as all parts. Its estimates differ by at most"
+            f"{name} takes {peer.seconds / gaps.seconds:.1f} times as long as the gaps,"
+            f" {peer.seconds / everything.seconds:.1f} times as long as all parts, and"
+            f" {peer.seconds / adjusted.seconds:.2f} times as long as all parts adjusted. Its estimates differ by at most"
             f" {difference:.0e}."
         )
     return remarks
@@ -159,6 +170,9 @@ def main(work: Path, repeats: int, large: bool, ebmt: Path | None) -> None:
     run_study(
         "mgus, HTML and PDF", ROOT / "example_studies" / "mgus" / "study.toml", work / "mgus", "html,pdf", repeats
     )
+    run_study("36 targets of 8,000, HTML and PDF", workload(work, "targets", 8000), work / "many", "html,pdf", repeats)
+    imputed = workload(work, "imputations", 10_000)
+    run_study("20 imputations of 10,000, all parts, JSON", imputed, work / "imputed", "json", repeats)
     measure("`calreport --help`", [*CALREPORT, "--help"], repeats)
     if ebmt:
         _ebmt(ebmt, work, repeats)

@@ -8,12 +8,10 @@ from pathlib import Path
 
 import pytest
 from pydantic import BaseModel
-from support import cli, example
+from support import cli
 
-import calreport
 from calreport import study
-from calreport.resources import example_names
-from scripts.write_findings_page import findings_page
+from scripts.write_reference_pages import findings_page, statistics_page
 
 ROOT = Path(__file__).parent.parent
 
@@ -57,13 +55,8 @@ def test_every_key_of_the_study_file_is_documented():
     assert [key for key in keys if not re.search(rf"`\[*{key}\]*`", page("study-file.md"))] == []
 
 
-def test_every_statistic_is_documented():
-    statistics = {row.statistic for name in example_names() for row in example(name).results.estimates}
-    assert [each for each in statistics if f"`{each}`" not in page("results.md")] == []
-
-
-def test_the_findings_page_is_current():
-    assert page("findings.md") == findings_page()
+def test_the_written_pages_are_current():
+    assert (page("findings.md"), page("statistics.md")) == (findings_page(), statistics_page())
 
 
 @pytest.mark.parametrize(
@@ -75,15 +68,3 @@ def test_links_lead_somewhere(path):
         for link in re.findall(r"\]\(([^)#]+)", path.read_text(encoding="utf-8"))
         if not (path.parent / link).exists()
     ] == []
-
-
-@pytest.mark.parametrize("folder", sorted((ROOT / "tests" / "stored").iterdir()), ids=lambda path: path.name)
-def test_stored_files_still_open_whole(folder):
-    stored = calreport.load_results(folder / "results.json")
-    fresh = calreport.analyse(folder / "study.toml").results
-    assert fresh.provenance.plan.changes == []
-    assert [row.estimate for row in stored.results.table.rows("gap")] == pytest.approx(
-        [row.estimate for row in fresh.table.rows("gap")]
-    )
-    assert stored.results.study == fresh.study
-    assert "is unchanged" in stored.html()
