@@ -115,8 +115,8 @@ def _against_peers(work: Path, repeats: int) -> list[str]:
         remarks.append(
             f"{name} takes {peer.seconds / gaps.seconds:.1f} times as long as the gaps,"
             f" {peer.seconds / everything.seconds:.1f} times as long as all parts, and"
-            f" {peer.seconds / adjusted.seconds:.2f} times as long as all parts adjusted. Its estimates differ by at most"
-            f" {difference:.0e}."
+            f" {peer.seconds / adjusted.seconds:.2f} times as long as all parts adjusted. Its estimates differ"
+            f" by at most {difference:.0e}."
         )
     return remarks
 

@@ -19,7 +19,18 @@ from calreport.results import Estimate, Results
 from calreport.spreadsheets import csv_bytes
 
 RESULTS, ESTIMATES, CHECKSUMS = "results.json", "estimates.csv", "SHA256SUMS"
-KEYS = ["target", "model", "destination", "grouping", "group", "versus", "threshold", "statistic", "landmark", "horizon"]
+KEYS = [
+    "target",
+    "model",
+    "destination",
+    "grouping",
+    "group",
+    "versus",
+    "threshold",
+    "statistic",
+    "landmark",
+    "horizon",
+]
 COLUMNS = [*KEYS, *(name for name in Estimate.model_fields if name not in KEYS)]
 #: Every file that a run can write, apart from its checksums.
 OUTPUT_PATTERNS = (RESULTS, ESTIMATES, "report.html", "report.pdf", "report.docx", "figures/figure-*", "tables/table-*")

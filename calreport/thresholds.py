@@ -13,5 +13,5 @@ THIN_AT_RISK, THIN_CENSORED_SHARE = 5, 0.25
 
 
 def is_thinly_followed(subjects: float, censored: float, at_risk: float, needed: int = THIN_AT_RISK) -> bool:
-    """Whether the last one or two who are followed stand for a crowd, so that one event can give an estimate of 100%."""
+    """Whether the last few who are followed stand for a crowd, so that one event can give an estimate of 100%."""
     return at_risk < needed and censored >= THIN_CENSORED_SHARE * subjects

@@ -37,7 +37,7 @@ def _probabilities(predictions: pd.DataFrame, name: str) -> Floats:
 
 
 def apply_update(results: Results, predictions: pd.DataFrame, which: Mapping[str, str | float]) -> pd.DataFrame:
-    """It has a column for each destination of the formula, and one for the origin where the model predicts all states."""
+    """It has a column for each destination of the formula and, where the model predicts all states, the origin."""
     update = _chosen(results, which)
     intercepts, slopes = {}, {}
     for name in update.destinations:

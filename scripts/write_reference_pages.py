@@ -23,8 +23,8 @@ STATISTICS_INTRODUCTION = """\
 <!-- Written by scripts/write_reference_pages.py from calreport/statistics/. -->
 
 [Results](results.md) says how these are stored, and [Methods](methods.md) how they are computed. The last
-column says when each is shown under `min_cell`. A dagger marks those that rest on head counts, where a weight does not act
-as repeated rows.
+column says when each is shown under `min_cell`. A dagger marks those that rest on head counts, where a weight does not
+act as repeated rows.
 """
 
 

@@ -148,8 +148,9 @@ def rules_in_words(study: Study) -> Method:
         )
     else:
         text = (
-            "With no margin, no answer on calibration could be “yes”. An answer of “no” needed an error that was beyond "
-            f"chance and larger than {fmt.plain(100 * MATERIAL_GAP)} points, or than a tenth of the risk if that was less"
+            "With no margin, no answer on calibration could be “yes”. An answer of “no” needed an error that was "
+            f"beyond chance and larger than {fmt.plain(100 * MATERIAL_GAP)} points, or than a tenth of the risk if "
+            "that was less"
         )
     low, high = OE_LIMITS
     return Method(

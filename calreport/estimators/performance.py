@@ -46,7 +46,7 @@ def brier(predicted: Floats, outcome: Outcome, sample: Sample) -> Measure:
 
 
 def null_brier(outcome: Outcome, sample: Sample) -> Measure:
-    """The Brier score of predicting the share of cases for everybody. At that minimum, the share's error adds nothing."""
+    """That of predicting the share of cases for everybody. It is a minimum, so the share's error adds nothing."""
     cases, controls = (sample.weigh(each).sum() for each in outcome.masses)
     return brier(np.full(sample.heads, cases / (cases + controls)), outcome, sample)
 

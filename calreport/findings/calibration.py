@@ -46,9 +46,10 @@ def _miscalibration(evidence: Evidence) -> Iterator[Found]:
         place, gap = conclusion.place, average_gap(judge, conclusion.place)
         if conclusion.average == "no":
             yield Found(place, _with_interval(evidence, gap))
-        elif gap.verdict == "inconclusive" and judge.is_testable(place) and judge.is_clear(gap):
-            if abs(gap.estimate or 0.0) > judge.material(judge.risk(place)):
-                yield Found(place, f"{_with_interval(evidence, gap)}, which may be within the margin", "warning")
+            continue
+        material = abs(gap.estimate or 0.0) > judge.material(judge.risk(place))
+        if gap.verdict == "inconclusive" and material and judge.is_testable(place) and judge.is_clear(gap):
+            yield Found(place, f"{_with_interval(evidence, gap)}, which may be within the margin", "warning")
 
 
 @finding(
@@ -118,8 +119,8 @@ def _drift(evidence: Evidence) -> Iterator[Found]:
     "calibration-slope",
     "warning",
     "Predictions are too extreme, or too alike",
-    threshold=f"The whole cohort's slope is more than {SLOPE_TOLERANCE:g} from 1 and differs from it {CLEARLY}, and the "
-    "error at low or high risk is large enough to matter.",
+    threshold=f"The whole cohort's slope is more than {SLOPE_TOLERANCE:g} from 1 and differs from it {CLEARLY}, and "
+    "the error at low or high risk is large enough to matter.",
     explanation="Below 1, the predictions differ between subjects more than their risks do. Above 1, they differ less. "
     "The gap can be zero either way.",
     remedy='Read the curve over the risks at which decisions are made. Consider update = "slope".',
@@ -157,13 +158,13 @@ def _opposite_halves(evidence: Evidence, place: Place) -> Iterator[Found]:
         judge.full.get(place, each) for each in ("gap_lower_half", "gap_upper_half", "halves_contrast")
     )
     enough = judge.rarer_count(place) >= FEW_EVENTS and judge.shown.value(place, "gap") is not None
-    if enough and lower.side * upper.side < 0 and judge.is_clear(contrast, 2):
-        if abs(contrast.estimate or 0.0) > judge.yardstick(place):
-            first, second = (
-                f"{judge.direction(each.side)}prediction" if evidence.hides_counts else evidence.error(each.estimate)
-                for each in (lower, upper)
-            )
-            yield Found(place, f"{first} in the half with lower predictions, but {second} in the other half")
+    large = abs(contrast.estimate or 0.0) > judge.yardstick(place)
+    if enough and large and lower.side * upper.side < 0 and judge.is_clear(contrast, 2):
+        first, second = (
+            f"{judge.direction(each.side)}prediction" if evidence.hides_counts else evidence.error(each.estimate)
+            for each in (lower, upper)
+        )
+        yield Found(place, f"{first} in the half with lower predictions, but {second} in the other half")
 
 
 @finding(

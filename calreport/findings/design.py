@@ -72,7 +72,8 @@ def _excluded(evidence: Evidence) -> Iterator[Found]:
     threshold="Anybody's record begins after the prediction time.",
     explanation="They had no prediction time under observation, so the results describe only those who were already "
     "followed then. Late entrants may differ from them.",
-    remedy='Check that time 0 is the prediction time. To predict from each subject\'s own start, set landmark = "entry".',
+    remedy="Check that time 0 is the prediction time. To predict from where each record starts, set landmark = "
+    '"entry".',
     question="Who entered late, and is the model meant for them too?",
 )
 def _late(evidence: Evidence) -> Iterator[Found]:

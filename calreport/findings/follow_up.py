@@ -180,9 +180,9 @@ def _early(evidence: Evidence) -> Iterator[Found]:
     "warning",
     "Few are still followed at the horizon",
     in_group="note",
-    threshold=f"Somebody was censored, and fewer than {SPARSE_COUNT} subjects, or under {SPARSE_SHARE:.0%} of those whom "
-    "the estimate leaves at risk, are followed to the horizon. Or probability is left in a state in which nobody is "
-    "followed any longer.",
+    threshold=f"Somebody was censored, and fewer than {SPARSE_COUNT} subjects, or under {SPARSE_SHARE:.0%} of those "
+    "whom the estimate leaves at risk, are followed to the horizon. Or probability is left in a state in which nobody "
+    "is followed any longer.",
     explanation="A few subjects stand for many, so one more event would move the estimate far, and the interval may be "
     "too narrow. Probability in a state that nobody is followed in cannot be seen to leave it.",
     remedy="Use an earlier horizon or larger groups, or wait for more follow-up.",

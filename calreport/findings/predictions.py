@@ -69,8 +69,9 @@ def _incoherent(evidence: Evidence) -> Iterator[Found]:
     "competing-as-censoring",
     "serious",
     "The model seems to ignore competing events",
-    threshold=f"The model overpredicts {CLEARLY}, by at least {100 * COMPETING_GAP:g} point, and its mean prediction is "
-    "less than half as far from one minus Kaplan-Meier as from the cumulative incidence. Within the margin it is a note.",
+    threshold=f"The model overpredicts {CLEARLY}, by at least {100 * COMPETING_GAP:g} point, and its mean "
+    "prediction is less than half as far from one minus Kaplan-Meier as from the cumulative incidence. Within the "
+    "margin it is a note.",
     explanation="The predictions match the risk in a world where the competing events cannot happen. Real patients can "
     "have them, so such predictions are too high.",
     remedy="Predict the cumulative incidence, from cause-specific hazards for all events or a subdistribution model.",
@@ -98,8 +99,8 @@ def _competing(evidence: Evidence) -> Iterator[Found]:
     "very-large-gap",
     "warning",
     "The gap is so large that the inputs should be checked",
-    threshold=f'The answer on average is "no", and the gap is over {100 * VERY_LARGE_GAP:g} points or the O/E is beyond '
-    f"a factor of {VERY_LARGE_RATIO:g}.",
+    threshold=f'The answer on average is "no", and the gap is over {100 * VERY_LARGE_GAP:g} points or the O/E is '
+    f"beyond a factor of {VERY_LARGE_RATIO:g}.",
     explanation="An error of this size often comes from a mismatch, and not from the model.",
     remedy="Check the time unit, the horizon, the outcome's codes and the columns of predictions. If the sample was "
     "chosen by outcome, as in a case-cohort or case-control study, it needs weights under [data].",

@@ -245,7 +245,7 @@ def _mean_of_rarely_followed(cell: Cell, values: Floats | None) -> float | None:
 @statistic(
     Cell,
     "Rarely followed",
-    f"Under an adjustment for censoring, subjects with under a {ALMOST_NO_CHANCE:.0%} chance of follow-up to the horizon.",
+    f"Under an adjustment, subjects with less than a {ALMOST_NO_CHANCE:.0%} chance of follow-up to the horizon.",
     format="count",
     shown=Shown.AS_A_COUNT,
     by_heads=True,

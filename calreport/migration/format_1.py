@@ -1,32 +1,27 @@
-"""Opens a results.json of any released format. Format 1 is migrated: its numbers stay, and its conclusions are drawn."""
+"""Migrates results of format 1: their numbers stay, and their conclusions are drawn."""
 
-import json
 import math
-from pathlib import Path
 from typing import Any
 
-from pydantic import ValidationError
 from scipy import special
 
 from calreport.conclusions import conclude
-from calreport.conclusions.judge import Judge, rules_in_words
-from calreport.errors import InputError
+from calreport.conclusions.judge import Judge
 from calreport.findings import CATALOGUE
-from calreport.inputs.files import read_bytes
+from calreport.migration.methods_1 import methods_of
 from calreport.results import (
     FORMAT_VERSION,
     Conclusion,
     Description,
     Estimate,
     EstimateTable,
-    Method,
     Reason,
     Results,
     Series,
     TargetInfo,
     primary_of,
 )
-from calreport.statistics import STATISTICS, sources
+from calreport.statistics import STATISTICS
 from calreport.study import Study
 
 Json = dict[str, Any]
@@ -61,44 +56,9 @@ RETIRED = {
         "The size at which the gap's whole interval would be narrower than the margin.",
     ),
 }
-#: What each step of release 0.1.0 did: its topic, the statistic that it describes, its sentence and its sources.
-STEPS: dict[str, tuple[Any, str | None, str, list[str]]] = {
-    "censored": ("observed", None, "Observed probabilities were Aalen-Johansen estimates within the cohort and within each group.", [sources.AALEN]),
-    "score": ("gaps", "gap", "Score intervals were Wilson’s at the effective size, with the mean prediction held fixed.", [sources.WILSON]),
-    "wald": ("gaps", "gap", "Wald intervals held the mean prediction fixed.", []),
-    "bootstrap": ("gaps", "gap", "The errors of gaps came from the bootstrap, with Wilson’s and square-and-add limits.", [sources.WILSON]),
-    "refit": ("gaps", "gap_corrected", "The gap corrected for optimism came from fitting the model again in each replicate.", []),
-    "contrasts": ("groups", "contrast", "Contrasts had square-and-add limits, and Bonferroni’s over a target and model.", [sources.NEWCOMBE]),
-    "joint-test": ("groups", "gap_test", "A Wald test compared all of a grouping’s gaps.", []),
-    "random-effects": ("groups", "pooled_gap", "Centres were summarised by a random-effects model with the Paule-Mandel variance.", []),
-    "curves": ("curves", "slope", "The slope came from least squares on pseudo-values, and the curve from a logistic spline regression of them.", [sources.GELOVEN, sources.AUSTIN]),
-    "performance": ("performance", "auc", "The AUC and Brier score weighted subjects by the inverse of their probability of being followed.", [sources.BLANCHE]),
-    "net-benefit": ("performance", "net_benefit", "Net benefit used the observed probability among those at or above the threshold.", [sources.VICKERS]),
-    "informative-censoring": ("sensitivity", "gap_adjusted", "As a check, gaps were estimated again with censoring weights from a Cox model on the predictions.", [sources.DATTA]),
-    "influence": ("sensitivity", "gap_without_influential", "Each gap was computed again without its three most influential subjects.", []),
-    "cut-shifts": ("sensitivity", "gap_shifted_cut", "Cut points were moved down and up.", []),
-}  # fmt: skip
 
 
-def read_results(path: Path) -> Results:
-    try:
-        stored = json.loads(read_bytes(path, str(path)))
-        version = stored["format_version"]
-        if version not in (1, FORMAT_VERSION):
-            raise InputError(
-                f"{path}: its format version is {version}, and this calreport reads up to {FORMAT_VERSION}. Upgrade "
-                "calreport."
-            )
-        return _from_format_1(stored) if version == 1 else Results.model_validate(stored)
-    except ValidationError as invalid:
-        error = invalid.errors()[0]
-        problem = f"{'.'.join(map(str, error['loc'])) or 'content'}: {error['msg']}"
-    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
-        problem = "it is not JSON with the parts that calreport writes"
-    raise InputError(f"{path}: it is not a results file ({problem}).")
-
-
-def _from_format_1(stored: Json) -> Results:
+def from_format_1(stored: Json) -> Results:
     study = Study.model_validate(stored["study"])
     windows = {target.name: study.windows(target)[0] for target in study.targets}
 
@@ -128,7 +88,7 @@ def _from_format_1(stored: Json) -> Results:
         "comparisons": comparisons,
         "updates": [],
         "findings": findings,
-        "methods": _methods(stored, study),
+        "methods": methods_of(stored, study),
         "statistics": described,
         "tallies": [_tally(timed(each)) for each in stored["tallies"]],
         "estimates": estimates,
@@ -216,26 +176,3 @@ def _unsettled(conclusion: Conclusion) -> Conclusion:
     questions = ("average", "range", "groups", "separation", "benefit")
     answers = {each: "unsettled" for each in questions if getattr(conclusion, each) != "not-assessed"}
     return conclusion.model_copy(update=answers | {"overall": "unsettled", "problems": []})
-
-
-def _methods(stored: Json, study: Study) -> list[Method]:
-    settings, release = study.analysis, stored["provenance"]["versions"]["calreport"]
-    design = [f"The estimates were made by calreport {release}, and the answers were drawn from them afterwards."]
-    if settings.cluster:
-        design.append(f"Errors allowed for clustering by {settings.cluster}.")
-    if columns := [*settings.censoring_strata, *settings.censoring_covariates]:
-        design.append(
-            f"Strata or inverse probability weights allowed for censoring that depends on {', '.join(columns)}."
-        )
-    if any(target.draws for target in study.targets):
-        design.append("Where draws of the predictions were given, their variance was added to that of the gaps.")
-    if study.report.min_cell > 1:
-        design.append(
-            f"Non-zero counts under {study.report.min_cell}, and values that would give them back, are hidden."
-        )
-    steps = [
-        Method(topic=topic, statistic=statistic, text=text, sources=cited)
-        for name, (topic, statistic, text, cited) in STEPS.items()
-        if name in stored["methods"]
-    ]
-    return [Method(topic="cohort", text=" ".join(design)), *steps, rules_in_words(study)]

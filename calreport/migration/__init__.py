@@ -1,0 +1,49 @@
+"""Opens a results.json of any released format."""
+
+import json
+import math
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+from scipy import special
+
+from calreport.conclusions import conclude
+from calreport.conclusions.judge import Judge, rules_in_words
+from calreport.errors import InputError
+from calreport.findings import CATALOGUE
+from calreport.inputs.files import read_bytes
+from calreport.migration.format_1 import from_format_1
+from calreport.results import (
+    FORMAT_VERSION,
+    Conclusion,
+    Description,
+    Estimate,
+    EstimateTable,
+    Method,
+    Reason,
+    Results,
+    Series,
+    TargetInfo,
+    primary_of,
+)
+from calreport.statistics import STATISTICS, sources
+from calreport.study import Study
+
+
+def read_results(path: Path) -> Results:
+    try:
+        stored = json.loads(read_bytes(path, str(path)))
+        version = stored["format_version"]
+        if version not in (1, FORMAT_VERSION):
+            raise InputError(
+                f"{path}: its format version is {version}, and this calreport reads up to {FORMAT_VERSION}. Upgrade "
+                "calreport."
+            )
+        return from_format_1(stored) if version == 1 else Results.model_validate(stored)
+    except ValidationError as invalid:
+        error = invalid.errors()[0]
+        problem = f"{'.'.join(map(str, error['loc'])) or 'content'}: {error['msg']}"
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        problem = "it is not JSON with the parts that calreport writes"
+    raise InputError(f"{path}: it is not a results file ({problem}).")
