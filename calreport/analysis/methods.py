@@ -73,7 +73,7 @@ def _observed(ran: Ran, targets: list[TargetInfo]) -> Iterator[Says]:
         yield _adjusted(ran, adjusted, len(targets))
     yield Says(
         "observed",
-        "Regressions took each subject’s outcome to be its pseudo-value, from the same estimator as the gap.",
+        "In regressions, each subject’s outcome was its pseudo-value from the same estimator as the gap.",
         "Events came before censorings at the same time. An event at time 0 or at the horizon counted, and a subject "
         "censored exactly at the horizon had a known state. Where nobody was followed to the horizon, no estimate was "
         "made.",
@@ -118,8 +118,9 @@ def _adjusted(ran: Ran, adjusted: list[TargetInfo], cohorts: int) -> Says:
         f"(one-step) estimator.{elsewhere}",
         "Its working models were proportional hazards for each transition and for censoring. A subject’s value was "
         "the working model’s probability, plus that subject’s own departures from it, weighted by the capped inverse "
-        "probability of still being followed. Errors allowed for fitting the working models.",
-        [sources.TSIATIS],
+        "probability of still being followed. It is right if either kind of model is, and its errors allowed for "
+        "fitting them.",
+        [sources.BANG],
     )
 
 

@@ -11,8 +11,6 @@ GRAVITY: dict[ProblemKind, float] = {"inverted": 10.0, "no-separation": 0.25, "h
 DERIVED_GRAVITY = 0.6
 #: A margin, or a half-width, over this share of the risk leaves errors open that anybody would call large.
 WIDE_SHARE = 0.25
-#: A group differs from the cohort where its gap is this many of its standard errors away.
-DIFFERS = 3.0
 
 
 def _gap_problem(judge: Judge, gap: Estimate, question: Question, kind: ProblemKind) -> Problem:
@@ -51,17 +49,6 @@ def _on_average(judge: Judge, place: Place) -> Answered:
     return "yes" if gap.verdict == "within-margin" else "unsettled", []
 
 
-def _is_like_the_cohort(judge: Judge, gap: Estimate) -> bool:
-    """Whether the cohort's error, as a difference or as a ratio, accounts for this group's."""
-    whole = gap.place.within(None)
-    error = judge.sign * (gap.estimate or 0.0)
-    as_difference = judge.sign * judge.value(whole, "gap")
-    as_ratio = (judge.value(whole, "oe_ratio") - 1) * judge.value(gap.place, "predicted")
-    low, high = sorted((as_difference, as_ratio))
-    allowed = max(DIFFERS * (gap.se or 0.0), min(judge.yardstick(gap.place), abs(as_difference) / 2))
-    return low - allowed <= error <= high + allowed
-
-
 def _drift_problem(judge: Judge, change: Estimate) -> Problem | None:
     """Told by the first or the last group in the trend, whichever is further off."""
     gaps = [gap for gap in judge.group_gaps(change.place.within(None)) if gap.grouping == change.grouping]
@@ -85,10 +72,10 @@ def _in_every_group(judge: Judge, place: Place, average: Answer) -> Answered:
         return "not-assessed", []
     problems = [problem for change in judge.drifts(place) if (problem := _drift_problem(judge, change))]
     drifting = {problem.grouping for problem in problems}
-    for gap in filter(judge.matters, judge.clear_groups(place)):
+    for gap in judge.groups_that_are_off(place):
         problem = _gap_problem(judge, gap, "groups", "group")
         same_way = any(each.grouping == gap.grouping and each.gravity > problem.gravity for each in problems)
-        repeats = (gap.grouping in drifting and same_way) or (average == "no" and _is_like_the_cohort(judge, gap))
+        repeats = (gap.grouping in drifting and same_way) or (average == "no" and judge.is_like_the_cohort(gap))
         problems.append(problem.model_copy(update={"secondary": repeats}))
     if problems:
         return "no", problems

@@ -17,6 +17,8 @@ OE_LIMITS = (0.8, 1.25)
 #: A change over a period of this share of the risk matters too.
 DRIFT_SHARE = 0.5
 SLOPE_TOLERANCE = 0.1
+#: A group differs from the cohort where its gap is this many standard errors away.
+DIFFERS = 3.0
 #: An AUC whose whole interval is under the first is of no use. Otherwise, one wholly over the second separates.
 USELESS_AUC, USEFUL_AUC = 0.6, 0.55
 
@@ -115,10 +117,32 @@ class Judge:
                 if self.full.value(group.of(None), "n") != 0:
                     yield self.shown.get(group, "gap")
 
-    def clear_groups(self, place: Place) -> list[Estimate]:
-        """The groups' gaps that are beyond chance, among all of this destination's."""
+    def is_like_the_cohort(self, gap: Estimate) -> bool:
+        """Whether the cohort's error, as a difference or as a ratio, accounts for this group's."""
+        place, whole = gap.place, gap.place.within(None)
+        as_difference = self.sign * self.value(whole, "gap")
+        as_ratio = (self.value(whole, "oe_ratio") - 1) * self.value(place, "predicted")
+        low, high = sorted((as_difference, as_ratio))
+        # The group is part of the cohort, so their difference varies less than the group's own gap.
+        rest = 1 - self.value(place.of(None), "n") / self.value(whole.of(None), "n")
+        allowed = max(DIFFERS * (gap.se or 0.0) * math.sqrt(rest), min(self.yardstick(place), abs(as_difference) / 2))
+        return low - allowed <= self.sign * (gap.estimate or 0.0) <= high + allowed
+
+    def groups_that_are_off(self, place: Place) -> list[Estimate]:
+        """The groups' gaps that are beyond chance, among all of this destination's, and that matter."""
         gaps = [each for each in self.group_gaps(place) if each.estimate is not None and self.is_testable(each.place)]
-        return [gap for gap in gaps if self.is_clear(gap, len(gaps))]
+        cohort, off = self.shown.get(place, "gap"), []
+        # Where everybody is off by a little under the margin, some group will pass it by chance.
+        tolerable = bool(cohort.side) and not self.matters(cohort)
+        for gap in (each for each in gaps if self.is_clear(each, len(gaps)) and self.matters(each)):
+            size = self.yardstick(gap.place)
+            if (
+                not (tolerable and self.is_like_the_cohort(gap))
+                or gap.beyond(-size, size)
+                or self.ratio_is_off(gap.place)
+            ):
+                off.append(gap)
+        return off
 
     def drifts(self, place: Place) -> list[Estimate]:
         """The changes along ordered groupings that are beyond chance and matter."""

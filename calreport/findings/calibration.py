@@ -20,7 +20,10 @@ MATTERS = (
 def _with_interval(evidence: Evidence, gap: Estimate) -> str:
     judge, text = evidence.judge, evidence.error(gap.estimate)
     if gap.side:
-        low, high = (fmt.points(each, signed=False) for each in sorted((abs(gap.lower or 0.0), abs(gap.upper or 0.0))))
+        low, high = (
+            fmt.points(each, signed=False, places=evidence.decimals)
+            for each in sorted((abs(gap.lower or 0.0), abs(gap.upper or 0.0)))
+        )
         text += f" (interval {low} to {high})"
     if gap.verdict == "outside-margin":
         return f"{text}, beyond the margin"
@@ -66,7 +69,7 @@ def _miscalibration(evidence: Evidence) -> Iterator[Found]:
 def _in_groups(evidence: Evidence) -> Iterator[Found]:
     judge = evidence.judge
     for conclusion in evidence.conclusions:
-        gaps = list(filter(judge.matters, judge.clear_groups(conclusion.place)))
+        gaps = judge.groups_that_are_off(conclusion.place)
         for gap in sorted(gaps, key=lambda each: -abs(each.estimate or 0.0)):
             yield Found(gap.place, _with_interval(evidence, gap))
 
@@ -111,7 +114,7 @@ def _drift(evidence: Evidence) -> Iterator[Found]:
     for conclusion in evidence.conclusions:
         for change in judge.drifts(conclusion.place):
             way = judge.direction(change.estimate or 0.0)
-            size = fmt.size(change.estimate or 0.0)
+            size = fmt.size(change.estimate or 0.0, evidence.decimals)
             yield Found(change.place, f"from the first group to the last, the gap moves {size} towards {way}prediction")
 
 
@@ -140,7 +143,7 @@ def _slopes(evidence: Evidence) -> Iterator[Found]:
 
 def _opposite_groups(evidence: Evidence, place: Place) -> Iterator[Found]:
     judge = evidence.judge
-    clear = {gap.grouping for gap in filter(judge.matters, judge.clear_groups(place))}
+    clear = {gap.grouping for gap in judge.groups_that_are_off(place)}
     for grouping in (each.name for each in judge.groupings(place) if each.name in clear):
         gaps = [gap for gap in judge.group_gaps(place) if gap.grouping == grouping and gap.group != MISSING_GROUP]
         gaps = [gap for gap in gaps if gap.side and judge.is_testable(gap.place) and judge.is_clear(gap, len(gaps))]

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from calreport import formatting as fmt
@@ -42,6 +43,10 @@ class Evidence:
     def hides_counts(self) -> bool:
         return self.study.report.min_cell > 1
 
+    @cached_property
+    def decimals(self) -> int:
+        return self.judge.shown.decimals()
+
     def cohorts(self) -> Iterator[tuple[Place, Place]]:
         """Each cohort's place, and the same under its first model, where its counts are."""
         for cohort in self.judge.targets:
@@ -56,7 +61,7 @@ class Evidence:
 
     def error(self, gap: float | None) -> str:
         """Such as "3.2 points of overprediction"."""
-        return fmt.error(gap or 0.0, self.study.analysis.gap_sign)
+        return fmt.error(gap or 0.0, self.study.analysis.gap_sign, self.decimals)
 
 
 Rule = Callable[[Evidence], Iterator[Found]]

@@ -70,8 +70,8 @@ def _incoherent(evidence: Evidence) -> Iterator[Found]:
     "serious",
     "The model seems to ignore competing events",
     threshold=f"The model overpredicts {CLEARLY}, by at least {100 * COMPETING_GAP:g} point, and its mean "
-    "prediction is less than half as far from one minus Kaplan-Meier as from the cumulative incidence. Within the "
-    "margin it is a note.",
+    "prediction is less than half as far from one minus Kaplan-Meier as from the cumulative incidence. A gap within "
+    "the margin does not raise it.",
     explanation="The predictions match the risk in a world where the competing events cannot happen. Real patients can "
     "have them, so such predictions are too high.",
     remedy="Predict the cumulative incidence, from cause-specific hazards for all events or a subdistribution model.",
@@ -84,15 +84,10 @@ def _competing(evidence: Evidence) -> Iterator[Found]:
         excess, naive = predicted - judge.value(place, "observed"), judge.full.value(place, "observed_km")
         if naive is None or excess < COMPETING_GAP or not judge.is_clear(gap):
             continue
-        if abs(predicted - naive) < excess / 2:
+        harmless = gap.verdict == "within-margin" and not judge.ratio_is_off(place)
+        if abs(predicted - naive) < excess / 2 and not harmless:
             value = "" if judge.shown.value(place, "observed_km") is None else f", at {fmt.percent(naive)}"
-            # Within the margin it is worth knowing, but does not count against the model.
-            harmless = gap.verdict == "within-margin" and not judge.ratio_is_off(place)
-            yield Found(
-                place,
-                f"{_means(evidence, place)}; one minus Kaplan-Meier is closer{value}",
-                "note" if harmless else None,
-            )
+            yield Found(place, f"{_means(evidence, place)}; one minus Kaplan-Meier is closer{value}")
 
 
 @finding(

@@ -1,34 +1,14 @@
 """Opens a results.json of any released format."""
 
 import json
-import math
 from pathlib import Path
-from typing import Any
 
 from pydantic import ValidationError
-from scipy import special
 
-from calreport.conclusions import conclude
-from calreport.conclusions.judge import Judge, rules_in_words
 from calreport.errors import InputError
-from calreport.findings import CATALOGUE
 from calreport.inputs.files import read_bytes
 from calreport.migration.format_1 import from_format_1
-from calreport.results import (
-    FORMAT_VERSION,
-    Conclusion,
-    Description,
-    Estimate,
-    EstimateTable,
-    Method,
-    Reason,
-    Results,
-    Series,
-    TargetInfo,
-    primary_of,
-)
-from calreport.statistics import STATISTICS, sources
-from calreport.study import Study
+from calreport.results import FORMAT_VERSION, Results
 
 
 def read_results(path: Path) -> Results:

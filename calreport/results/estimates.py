@@ -120,6 +120,12 @@ class EstimateTable:
         row = self._by_statistic[statistic].get(place)
         return row.estimate if row else None
 
+    def decimals(self) -> int:
+        """Percentage points get a second decimal where every overall interval is under half a point wide."""
+        gaps = self.rows("gap", grouping=None)
+        widths = [gap.upper - gap.lower for gap in gaps if gap.lower is not None and gap.upper is not None]
+        return 2 if widths and max(widths) < 0.005 else 1
+
     def rows(self, statistic: str, under: Place | None = None, **where: str | float | None) -> list[Estimate]:
         """Those that share every dimension that `under` has, and whose fields have the values in `where`."""
         shared: list[tuple[int, object]] = [

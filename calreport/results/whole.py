@@ -143,10 +143,7 @@ class Results(Record):
 
     @cached_property
     def decimals(self) -> int:
-        """Percentage points get a second decimal where every overall interval is under half a point wide."""
-        gaps = self.table.rows("gap", grouping=None)
-        widths = [gap.upper - gap.lower for gap in gaps if gap.lower is not None and gap.upper is not None]
-        return 2 if widths and max(widths) < 0.005 else 1
+        return self.table.decimals()
 
 
 def predicted_places(study: Study) -> list[Place]:

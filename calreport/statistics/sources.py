@@ -9,6 +9,10 @@ AUSTIN = (
     "Austin PC, Steyerberg EW. The Integrated Calibration Index (ICI) and related metrics for quantifying the "
     "calibration of logistic regression models. Stat Med 2019;38:4051–4065."
 )
+BANG = (
+    "Bang H, Robins JM. Doubly robust estimation in missing data and causal inference models. Biometrics "
+    "2005;61:962–973."
+)
 BARNARD = "Barnard J, Rubin DB. Small-sample degrees of freedom with multiple imputation. Biometrika 1999;86:948–955."
 BLANCHE = (
     "Blanche P, Dartigues JF, Jacqmin-Gadda H. Estimating and comparing time-dependent areas under receiver operating "
@@ -30,7 +34,6 @@ PUTTER = (
     "Putter H, Spitoni C. Non-parametric estimation of transition probabilities in non-Markov multi-state models: the "
     "landmark Aalen-Johansen estimator. Stat Methods Med Res 2018;27:2081–2092."
 )
-TSIATIS = "Tsiatis AA. Semiparametric Theory and Missing Data. New York: Springer; 2006."
 VAN_HOORDE = (
     "Van Hoorde K, Vergouwe Y, Timmerman D, Van Huffel S, Steyerberg EW, Van Calster B. Assessing calibration of "
     "multinomial risk prediction models. Stat Med 2014;33:2585–2596."
