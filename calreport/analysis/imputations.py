@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from calreport.analysis.collect import Collected
-from calreport.quantities.kinds import Absent, Quantity, has_interval
+from calreport.quantities.kinds import Absent, JointTest, Quantity, has_interval
 from calreport.quantities.pooling import NOT_IN_ALL, pool
 from calreport.results import Place, Reason
 from calreport.statistics.declaration import Columns
@@ -45,7 +45,7 @@ def _pool_quantities(parts: Sequence[Quantity | Absent | None], subjects: float,
     present = [each for each in parts if isinstance(each, Quantity)]
     if absent := [each for each in parts if isinstance(each, Absent)]:
         return Absent(absent[0].reason, f"in some imputations, {absent[0].note}") if present else absent[0]
-    if len(present) < len(parts) and any(map(has_interval, present)):
+    if len(present) < len(parts) and any(has_interval(each) or isinstance(each, JointTest) for each in present):
         return Absent(Reason.UNDEFINED, NOT_IN_ALL)
     try:
         return pool(present, subjects, alpha)
