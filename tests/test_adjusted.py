@@ -183,8 +183,10 @@ def test_dependent_censoring_leaves_no_bias_in_the_cohort_or_in_a_group(fading):
 def test_representatives_give_the_same_estimate_and_nearly_the_same_error(monkeypatch):
     follow_up, _ = dependent_cohort(25_000)
     weighted = replace(follow_up, sample=Sample.of(25_000, np.where(follow_up.paths.final == 1, 1.0, 3.0)))
+    monkeypatch.setattr(hazards, "MANY_STAYS", 0)
     some = estimator_for(weighted, adjust=True).fit().outcome(ILL[:3]).observed
     monkeypatch.setattr(adjusted, "REPRESENTATIVES", 25_000)
+    monkeypatch.setattr(hazards, "MANY_STAYS", 25_000)
     everybody = estimator_for(weighted, adjust=True).fit().outcome(ILL[:3]).observed
     assert some.value == pytest.approx(everybody.value, abs=1e-8)
     assert np.linalg.norm(some.influence) == pytest.approx(np.linalg.norm(everybody.influence), rel=0.02)

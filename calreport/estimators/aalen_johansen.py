@@ -7,12 +7,12 @@ is w_i u_i, and its pseudo-value is p(h) + W u_i (Parner, Andersen and Overgaard
 """
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from calreport.estimators.arrays import ROUNDING, Floats, Ints, Mask, ratio, snap_probabilities, sums_before, totals
 from calreport.estimators.censoring import Losses
+from calreport.estimators.lazy import lazy
 from calreport.estimators.outcome import FollowUp, NotFollowed
 from calreport.estimators.paths import NO_MOVE
 from calreport.estimators.products import CompetingProduct, Flow, MatrixProduct
@@ -68,15 +68,15 @@ class AalenJohansenFit:
     def outcome(self, states: Mask) -> "AalenJohansenOutcome":
         return AalenJohansenOutcome(self, states)
 
-    @cached_property
+    @lazy
     def losses(self) -> Losses:
         return Losses(self.paths, self.sample)
 
-    @cached_property
+    @lazy
     def _flow(self) -> Flow:
         return self.product.flow([each.hazard for each in self.exits])
 
-    @cached_property
+    @lazy
     def _moved(self) -> list[Floats]:
         """The probability that each move carries."""
         pairs = zip(self.exits, self._flow.before, strict=True)
@@ -106,7 +106,7 @@ class AalenJohansenFit:
             held += sums_before(change)[np.searchsorted(moves.times[moves.when], positions, side="right")]
         return snap_probabilities(held)
 
-    @cached_property
+    @lazy
     def stranded(self) -> Floats:
         stranded = np.zeros(len(self.probabilities))
         for stays in self.paths.stays or ():
@@ -130,12 +130,12 @@ class AalenJohansenOutcome:
     def __init__(self, fit: AalenJohansenFit, states: Mask) -> None:
         self.fit, self.states = fit, states
 
-    @cached_property
+    @lazy
     def observed(self) -> Measure:
         probability = float(snap_probabilities(self.fit.probabilities[self.states].sum()))
         return Measure(probability, self.fit.sample.weigh(self.fit.jackknife(self.states)))
 
-    @cached_property
+    @lazy
     def values(self) -> Floats:
         paths, sample = self.fit.paths, self.fit.sample
         if not paths.lost.any():
@@ -153,7 +153,7 @@ class AalenJohansenOutcome:
         influence[subjects] = observed.influence
         return Measure(observed.value, influence)
 
-    @cached_property
+    @lazy
     def masses(self) -> tuple[Floats, Floats]:
         weights, case = self.fit.losses.inverse_weights, self.states[self.fit.paths.final]
         return weights * case, weights * ~case

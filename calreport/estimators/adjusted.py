@@ -6,13 +6,13 @@ The steps, the terms and the caps on the weights are held fixed.
 """
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from calreport.estimators.aalen_johansen import AalenJohansen
 from calreport.estimators.arrays import Floats, Ints, Mask, snap_probabilities, sums_before, totals
 from calreport.estimators.augmented import Journeys, weight_caps
+from calreport.estimators.lazy import lazy
 from calreport.estimators.outcome import Estimator, FollowUp, NotEstimable
 from calreport.estimators.sample import Measure
 from calreport.estimators.steps import Steps, all_moves
@@ -62,11 +62,11 @@ class Adjusted:
         weights = self.follow_up.sample.weigh(counts)
         return AdjustedFit(self, self.models.refitted(weights), weights).probabilities
 
-    @cached_property
+    @lazy
     def plain(self) -> AalenJohansen:
         return AalenJohansen(self.follow_up)
 
-    @cached_property
+    @lazy
     def models(self) -> WorkingModels:
         def fit(journeys: Journeys, weights: Floats | None, near: WorkingModels | None = None) -> WorkingModels:
             paths, terms = journeys.paths, journeys.terms
@@ -76,7 +76,7 @@ class Adjusted:
         rough = fit(self.representatives.journeys, None) if sample.heads > 2 * REPRESENTATIVES else None
         return fit(self.journeys, sample.weights, rough)
 
-    @cached_property
+    @lazy
     def representatives(self) -> Representatives:
         """Everybody, or a systematic sample with chances in proportion to the weights."""
         sample = self.follow_up.sample
@@ -115,11 +115,14 @@ class AdjustedFit:
         means = _finite(np.average(self.values, axis=1, weights=weights))
         self.probabilities = _as_probabilities(means)
         self.values += (self.probabilities - means)[:, None]
+        #: By set of states. Several models' statistics ask for the same outcome.
+        self.observed: dict[bytes, Measure] = {}
+        self.sensitivities: dict[bytes, list[Floats]] = {}
 
     def outcome(self, states: Mask) -> "AdjustedOutcome":
         return AdjustedOutcome(self, states)
 
-    @cached_property
+    @lazy
     def stranded(self) -> Floats:
         if self.paths.stays is None:
             return np.zeros(len(self.probabilities))
@@ -145,19 +148,22 @@ class AdjustedOutcome:
     is_modelled = True
 
     def __init__(self, fit: AdjustedFit, states: Mask) -> None:
-        self.fit, self.states, self.sample = fit, states, fit.sample
+        self.fit, self.states, self.key, self.sample = fit, states, states.tobytes(), fit.sample
 
-    @cached_property
+    @lazy
     def values(self) -> Floats:
         if np.count_nonzero(self.states) == 1:
             return self.fit.values[np.argmax(self.states)]
         return self.fit.values[self.states].sum(axis=0)
 
-    @cached_property
+    @property
     def observed(self) -> Measure:
-        probability = float(snap_probabilities(self.fit.probabilities[self.states].sum()))
-        shares = self.sample.weigh(np.full((1, self.sample.heads), 1 / self.sample.total_weight))
-        return Measure(probability, self.sample.mean(self.values).influence + self.through_fit(shares)[0])
+        if self.key not in self.fit.observed:
+            probability = float(snap_probabilities(self.fit.probabilities[self.states].sum()))
+            shares = self.sample.weigh(np.full((1, self.sample.heads), 1 / self.sample.total_weight))
+            influence = self.sample.mean(self.values).influence + self.through_fit(shares)[0]
+            self.fit.observed[self.key] = Measure(probability, influence)
+        return self.fit.observed[self.key]
 
     def among(self, subjects: Ints) -> Measure:
         chosen = np.zeros(self.sample.heads, dtype=bool)
@@ -167,18 +173,19 @@ class AdjustedOutcome:
         probability = float(snap_probabilities(np.asarray(mean.value)))
         return Measure(probability, mean.influence + self.through_fit(shares[None])[0])
 
-    @cached_property
     def _sensitivities(self) -> list[Floats]:
         """Per working model, the derivatives (steps, representatives) of the values by the log hazards."""
-        blocks = self.fit.estimator.representatives.journeys.blocks(self.fit.models)
-        by_block = [block.sensitivities(self.states) for block in blocks]
-        return [np.concatenate(each, axis=1) for each in zip(*by_block, strict=True)]
+        if self.key not in self.fit.sensitivities:
+            blocks = self.fit.estimator.representatives.journeys.blocks(self.fit.models)
+            by_block = [block.sensitivities(self.states) for block in blocks]
+            self.fit.sensitivities[self.key] = [np.concatenate(each, axis=1) for each in zip(*by_block, strict=True)]
+        return self.fit.sensitivities[self.key]
 
     def through_fit(self, multipliers: Floats) -> Floats:
         few = self.fit.estimator.representatives
         standing_for = multipliers[:, few.subjects] * few.factor
         influence = np.zeros(multipliers.shape)
-        for hazard, sensitivity in zip(self.fit.models.hazards(), self._sensitivities, strict=True):
+        for hazard, sensitivity in zip(self.fit.models.hazards(), self._sensitivities(), strict=True):
             by_coefficients = (standing_for * sensitivity.sum(axis=0)) @ few.journeys.terms.T
             by_log_baseline, subject = standing_for @ sensitivity.T, hazard.transition.exposure.subject
             if self.fit.paths.stays is None:
@@ -189,7 +196,7 @@ class AdjustedOutcome:
                 influence += totals(subject, by_stay, self.sample.heads)
         return _finite(influence)
 
-    @property
+    @lazy
     def masses(self) -> tuple[Floats, Floats]:
         return self.values, 1 - self.values
 

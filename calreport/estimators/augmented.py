@@ -18,13 +18,13 @@ chain carry it to the horizon. Arrays here are (steps, subjects of the block).
 """
 
 from collections.abc import Iterator
-from functools import cached_property
 
 import numpy as np
 
 from calreport.estimators.arrays import ROUNDING, Floats, Ints, Mask, chunks, totals
 from calreport.estimators.censoring import reverse_kaplan_meier
 from calreport.estimators.hazards import relative_risk
+from calreport.estimators.lazy import lazy
 from calreport.estimators.paths import Paths
 from calreport.estimators.sample import Sample
 from calreport.estimators.steps import Steps, all_moves
@@ -111,12 +111,12 @@ class Block:
             states = journeys.states(who)
             self.present = {state: self.followed & (states == state) for state in self.passing}
 
-    @cached_property
+    @lazy
     def exits(self) -> dict[int, Exits]:
         by_source = {state: [move for move in self.models.moves if move.source == state] for state in self.passing}
         return {state: Exits(moves, self.terms, self.steps) for state, moves in by_source.items()}
 
-    @cached_property
+    @lazy
     def weights(self) -> Floats:
         """W, which is 0 after follow-up."""
         weights, used = np.zeros((self.steps, self.size)), slice(0, self.last_step.max() + 1)
@@ -126,7 +126,7 @@ class Block:
         weights[used] *= self.followed[used]
         return weights
 
-    @cached_property
+    @lazy
     def last_weight(self) -> Floats:
         return self.weights[self.last_step, np.arange(self.size)]
 

@@ -4,11 +4,10 @@ With L(t) lost among the R(t) who are followed at t and have no event then, G(t)
 A subject whose state at the horizon is known at time T has the weight 1 / G(T−) (Graf and others, 1999).
 """
 
-from functools import cached_property
-
 import numpy as np
 
 from calreport.estimators.arrays import Floats, Ints, ratio, run_starts, sums_before, sums_from, totals
+from calreport.estimators.lazy import lazy
 from calreport.estimators.paths import Paths
 from calreport.estimators.sample import Sample
 
@@ -30,12 +29,12 @@ class Losses:
         self.exposed = from_here[self.tails]
         self.remaining = from_here[self.tails + np.bincount(self.when)]
 
-    @cached_property
+    @lazy
     def times_exposed(self) -> Ints:
         """At how many of the times each subject could have been lost."""
         return np.repeat(np.arange(len(self.tails) + 1), np.diff(self.tails, prepend=0, append=len(self.paths)))
 
-    @cached_property
+    @lazy
     def inverse_weights(self) -> Floats:
         """1 / G(T−) for those with a known state, and 0 for the lost."""
         # Where everybody left is lost, nobody needs a later weight.

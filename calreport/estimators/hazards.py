@@ -9,11 +9,12 @@ This is the piecewise exponential model (Holford, 1980), and it nears Cox's as t
 """
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
 from calreport.estimators.arrays import Floats, Ints, chunks, ratio, sums_before, totals
+from calreport.estimators.lazy import lazy
 from calreport.estimators.steps import Exposure
 
 #: Worth about one event. It keeps the fit finite where terms are collinear, or separate the events from the rest.
@@ -23,6 +24,8 @@ LARGEST_LOG_RISK = 200.0
 MAX_ITERATIONS, MAX_HALVINGS = 100, 30
 #: Newton's last step is one of under this many standard errors. What it leaves is of the order of the square.
 TOLERANCE = 0.01
+#: For more stays than this, what only standard errors need is kept to seven digits, which halves time and memory.
+MANY_STAYS = 50_000
 
 
 @dataclass(frozen=True)
@@ -114,22 +117,24 @@ class Hazard:
         """Add w Σ_t (direction · (x − mean_t) + by_step_t) dM_t to (d, stays), where dM is a stay's events less its
         expected events. Among stays that end in the same step, this is one combination of `_residual_parts`."""
         exposure, level = self.transition.exposure, by_step - direction @ self.means
-        rates = level * self.baseline
-        in_step = np.stack([level, -sums_before(rates)[:, :-1], -rates], axis=-1)
-        for step, own in enumerate(exposure.ending_in):
-            combination, parts = np.hstack([direction, in_step[:, step]]), self._residual_parts[:, own]
-            for some in chunks(parts.shape[1]):
-                into[:, own][:, some] += combination @ parts[:, some]
+        rates, parts = level * self.baseline, self._residual_parts
+        combinations = np.empty((exposure.steps, len(level), len(parts)), dtype=parts.dtype)
+        combinations[..., :-2] = direction
+        combinations[..., -2] = level.T
+        combinations[..., -1] = -ratio(sums_before(rates), sums_before(self.baseline)).T[:-1]
+        for combination, own in zip(combinations, exposure.ending_in, strict=True):
+            into[:, own] += combination @ parts[:, own]
         if exposure.start is not None:
             into += self.weigh(self.risk) * np.array([exposure.start.accumulated(row) for row in rates])
 
-    @cached_property
-    def _residual_parts(self) -> Floats:
-        """(p + 3, stays), weighted: x times the residual, the event, the risk, and the risk in the last step."""
-        terms, exposure = self.transition.terms, self.transition.exposure
-        parts = np.zeros((len(terms) + 3, len(self.risk)))
-        parts[-3, self.transition.events] = self.event_weights
-        parts[-2] = self.weigh(self.risk)
-        parts[-1] = parts[-2] * exposure.stop.fraction
-        np.multiply(terms, parts[-3] - self.weigh(self.expected()), out=parts[:-3])
+    @lazy
+    def _residual_parts(self) -> NDArray[np.floating]:
+        """(p + 2, stays), weighted: x times the whole residual, the last step's residual, and the expected events of
+        all the steps before it."""
+        terms, stop, risk = self.transition.terms, self.transition.exposure.stop, self.weigh(self.risk)
+        events = totals(self.transition.events, self.event_weights, len(risk))
+        parts = np.empty((len(terms) + 2, len(risk)), dtype=np.float32 if len(risk) > MANY_STAYS else np.float64)
+        np.multiply(terms, events - self.weigh(self.expected()), out=parts[:-2])
+        parts[-2] = events - risk * self.baseline[stop.step] * stop.fraction
+        parts[-1] = risk * sums_before(self.baseline)[stop.step]
         return parts

@@ -6,17 +6,17 @@ moves come before losses at the same time, and those who leave together are at r
 """
 
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import pairwise
 from typing import Literal
 
 import numpy as np
 
 from calreport.estimators.arrays import Floats, Ints, Mask, ratio, run_starts, sums_before, sums_from, totals
+from calreport.estimators.lazy import lazy
 from calreport.estimators.paths import BEFORE_START, NO_MOVE, Paths, Stays
 from calreport.estimators.sample import Sample
 
-STEPS = 24
+STEPS = 20
 
 
 class Clock:
@@ -58,7 +58,7 @@ class Exposure:
     start: Moments | None
     stop: Moments
 
-    @cached_property
+    @lazy
     def ending_in(self) -> list[slice]:
         """The stays that end in each step."""
         return [slice(*each) for each in pairwise(np.searchsorted(self.stop.step, np.arange(self.steps + 1)).tolist())]

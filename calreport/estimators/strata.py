@@ -6,12 +6,12 @@ too, so a subject of stratum g with the influence U_i on O_g has the influence s
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import cached_property
 
 import numpy as np
 
 from calreport.estimators.arrays import Floats, Ints, Mask, members_by_code, snap_probabilities
 from calreport.estimators.censoring import Losses, reverse_kaplan_meier
+from calreport.estimators.lazy import lazy
 from calreport.estimators.outcome import Estimator, FollowUp, NotFollowed, StratumNotFollowed
 from calreport.estimators.sample import Measure
 
@@ -98,7 +98,7 @@ class StratifiedOutcome:
         self.strata = [(who, each.outcome(states)) for who, each in zip(fit.members, fit.fits, strict=True)]
         self.is_modelled = any(outcome.is_modelled for _, outcome in self.strata)
 
-    @cached_property
+    @lazy
     def observed(self) -> Measure:
         everybody = np.ones(self.fit.sample.heads, dtype=bool)
         return self._mean(everybody, [(who, outcome.observed) for who, outcome in self.strata])
@@ -118,7 +118,7 @@ class StratifiedOutcome:
             influence[who] = weights[who].sum() * estimate.influence + weights[who] * (estimate.value - mean)
         return Measure(float(snap_probabilities(np.asarray(mean))), influence)
 
-    @cached_property
+    @lazy
     def values(self) -> Floats:
         return self.fit.join([outcome.values for _, outcome in self.strata])
 
@@ -131,7 +131,7 @@ class StratifiedOutcome:
                 influence[:, who] = outcome.through_fit(multipliers[:, who])
         return influence
 
-    @cached_property
+    @lazy
     def masses(self) -> tuple[Floats, Floats]:
         as_case, as_control = zip(*(outcome.masses for _, outcome in self.strata), strict=True)
         return self.fit.join(as_case), self.fit.join(as_control)
