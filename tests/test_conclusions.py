@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scipy import special
+from scipy import special, stats
 from support import BY_SEX, ILL, codes, cohort, example, frame, report, run
 
 import calreport
@@ -123,6 +123,20 @@ def test_the_gap_at_high_creatinine_in_mgus_is_a_problem():
     place = Place("10 years", 0, 120, "Age and sex", "Death")
     (conclusion,) = (each for each in example("mgus").results.conclusions if each.place == place)
     assert (conclusion.problems[0].grouping, conclusion.problems[0].direction) == ("Creatinine", "under")
+
+
+@pytest.mark.parametrize("expected", [4, 8, 15])
+def test_an_excess_over_few_expected_events_is_judged_as_the_exact_test_would(expected):
+    def is_problem(events):
+        status = [1] * events + [0] * (1000 - events) + [1] * 400 + [0] * 600
+        data = frame(
+            np.where(status, 1, 9), status, [expected / 1000] * 1000 + [0.4] * 1000, sex=["F"] * 1000 + ["M"] * 1000
+        )
+        return concluded(data, parts=["gaps"]).groups == "no"
+
+    first = next(each for each in range(expected, 60) if is_problem(each))
+    # One side of a level of 2% for two groups.
+    assert stats.binom.sf(first - 1, 1000, expected / 1000) < 0.01
 
 
 def test_a_group_whose_last_subject_has_the_event_is_no_problem():

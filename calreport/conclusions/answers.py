@@ -6,7 +6,9 @@ from calreport.results import Answer, Conclusion, Estimate, Place, Problem, Prob
 
 Answered = tuple[Answer, list[Problem]]
 #: The gravity of problems that are not an error of some size. For scale, being 10 in 100 off at a risk of 30 is 0.2.
-GRAVITY: dict[ProblemKind, float] = {"inverted": 10.0, "no-separation": 0.25, "harm": 0.05}
+INVERTED_GRAVITY, HARM_GRAVITY = 10.0, 0.05
+#: A model that does not separate misses the differences in risk that a fair one finds: about this times r(1 − r).
+MISSED_SPREAD = 0.45
 #: An error in the origin or in a set repeats the errors of single states, which should be named first.
 DERIVED_GRAVITY = 0.6
 #: A margin, or a half-width, over this share of the risk leaves errors open that anybody would call large.
@@ -43,7 +45,7 @@ def _on_average(judge: Judge, place: Place) -> Answered:
         return "not-assessed", []
     if judge.is_thin(place):
         return "unsettled", []
-    clearly_off = judge.is_testable(place) and judge.is_clear(gap) and judge.matters(gap)
+    clearly_off = judge.is_testable(place) and judge.gap_is_clear(gap) and judge.matters(gap)
     if clearly_off or gap.verdict == "outside-margin" or judge.ratio_is_off(place):
         return "no", [_gap_problem(judge, gap, "average", "average")]
     return "yes" if gap.verdict == "within-margin" else "unsettled", []
@@ -88,9 +90,12 @@ def _separation(judge: Judge, place: Place) -> Answered:
     auc = judge.shown.get(place, "auc")
     if auc.estimate is None:
         return "not-assessed", []
+    if auc.upper is not None and auc.upper < 1 - USEFUL_AUC:
+        return "no", [Problem(question="separation", kind="inverted", gravity=INVERTED_GRAVITY)]
     if auc.upper is not None and auc.upper < USELESS_AUC:
-        kind: ProblemKind = "inverted" if auc.upper < 1 - USEFUL_AUC else "no-separation"
-        return "no", [Problem(question="separation", kind=kind, gravity=GRAVITY[kind])]
+        risk = judge.risk(place)
+        missed = gravity(risk, risk, MISSED_SPREAD * risk * (1 - risk), 1.0)
+        return "no", [Problem(question="separation", kind="no-separation", gravity=missed)]
     # An AUC of 1 has no interval.
     perfect = auc.estimate > 1 - 1e-9 and judge.is_testable(place)
     return "yes" if perfect or auc.beyond(0.0, USEFUL_AUC) > 0 else "unsettled", []
@@ -105,7 +110,7 @@ def _benefit(judge: Judge, place: Place) -> Answered:
     harms = [gain for gain in gains if (gain.estimate or 0.0) < -least and judge.is_clear(gain, len(gains))]
     if harms:
         worst = min(harms, key=lambda gain: gain.estimate or 0.0)
-        return "no", [Problem(question="benefit", kind="harm", threshold=worst.threshold, gravity=GRAVITY["harm"])]
+        return "no", [Problem(question="benefit", kind="harm", threshold=worst.threshold, gravity=HARM_GRAVITY)]
     return "yes" if all(gain.side > 0 for gain in gains) else "unsettled", []
 
 

@@ -8,7 +8,7 @@ from calreport.results import Comparison, Estimate, located
 
 Measure = Literal["separation", "accuracy", "average", "benefit"]
 #: The differences that matter: in the AUC, and in the Brier score or net benefit as a share of what is at stake.
-MATERIAL_AUC, MATERIAL_SHARE = 0.01, 0.01
+MATERIAL_AUC, MATERIAL_SHARE = 0.02, 0.01
 
 
 def _compared(row: Estimate, measure: Measure, advantage: float, *, sure: bool, least: float) -> Comparison:

@@ -3,6 +3,8 @@
 import math
 from collections.abc import Iterable, Iterator
 
+from scipy import special
+
 from calreport import formatting as fmt
 from calreport.results import Direction, Estimate, EstimateTable, GroupingInfo, Method, Place, Series, TargetInfo
 from calreport.study import Study
@@ -78,6 +80,18 @@ class Judge:
         level = min(self.level(row.place, tests), 1 - self.study.analysis.confidence)
         return row.p_value is not None and row.p_value < level
 
+    def gap_is_clear(self, gap: Estimate, tests: int = 1, observed: float | None = None) -> bool:
+        """A score test finds an excess over few expected events far too often in its tail, where the likelihood ratio
+        does not. So its deviate is scaled by the ratio of the two, 2·KL(O, P) to (O − P)² / P(1 − P), if that is less."""
+        observed = self.value(gap.place, "observed") if observed is None else observed
+        predicted = observed - self.sign * (gap.estimate or 0.0)
+        if not (gap.p_value and gap.side and 0 < predicted < 1) or gap.method == "wald":
+            return self.is_clear(gap, tests)
+        divergence = special.rel_entr(observed, predicted) + special.rel_entr(1 - observed, 1 - predicted)
+        ratio = 2 * divergence * predicted * (1 - predicted) / (observed - predicted) ** 2
+        deviate = special.ndtri(gap.p_value / 2) * math.sqrt(min(1.0, max(0.0, ratio)))
+        return self.is_clear(gap.model_copy(update={"p_value": 2 * special.ndtr(deviate)}), tests)
+
     def rarer_count(self, place: Place) -> float:
         events, cell = self.value(place, "events"), place.of(None)
         return min(events, self.value(cell, "n") - self.value(cell, "censored") - events)
@@ -134,7 +148,7 @@ class Judge:
         cohort, off = self.shown.get(place, "gap"), []
         # Where everybody is off by a little under the margin, some group will pass it by chance.
         tolerable = bool(cohort.side) and not self.matters(cohort)
-        for gap in (each for each in gaps if self.is_clear(each, len(gaps)) and self.matters(each)):
+        for gap in (each for each in gaps if self.gap_is_clear(each, len(gaps)) and self.matters(each)):
             size = self.yardstick(gap.place)
             if (
                 not (tolerable and self.is_like_the_cohort(gap))

@@ -101,7 +101,8 @@ def low_and_high_risk(judge: Judge, place: Place, average: Answer) -> tuple[Answ
     if slope_is_off(judge, place):
         kind: ProblemKind = "too-alike" if (slope.estimate or 0.0) > 1 else "too-extreme"
         return "no", [_problem(judge, place, kind, groups[:1] + groups[-1:], average)]
-    clear = [group for group in groups if group.is_testable and judge.is_clear(group.gap, SHARES * len(groups))]
+    tests = SHARES * len(groups)
+    clear = [each for each in groups if each.is_testable and judge.gap_is_clear(each.gap, tests, each.observed)]
     # The worst of ten looks worse than it is, so its whole interval must be beyond what matters.
     off = [each for each in clear if each.least_error > _yardstick(judge, place, each) or each.ratio.beyond(*OE_LIMITS)]
     if off:
@@ -109,6 +110,7 @@ def low_and_high_risk(judge: Judge, place: Place, average: Answer) -> tuple[Answ
     if (distance.lower or 0.0) > judge.yardstick(place):
         return "no", [_problem(judge, place, "curve", groups, average)]
     margin = judge.margin(place)
-    close = margin is not None and distance.upper is not None and distance.upper <= margin
+    # A margin that is wide beside the risk would pass a curve about which the data say nothing.
+    close = margin is not None and distance.upper is not None and distance.upper <= min(margin, judge.risk(place) / 2)
     doubtful = any(abs(group.gap.estimate or 0.0) > _yardstick(judge, place, group) for group in clear)
     return "yes" if close and not doubtful and average != "no" else "unsettled", []

@@ -51,7 +51,7 @@ def _miscalibration(evidence: Evidence) -> Iterator[Found]:
             yield Found(place, _with_interval(evidence, gap))
             continue
         material = abs(gap.estimate or 0.0) > judge.material(judge.risk(place))
-        if gap.verdict == "inconclusive" and material and judge.is_testable(place) and judge.is_clear(gap):
+        if gap.verdict == "inconclusive" and material and judge.is_testable(place) and judge.gap_is_clear(gap):
             yield Found(place, f"{_with_interval(evidence, gap)}, which may be within the margin", "warning")
 
 
@@ -146,7 +146,7 @@ def _opposite_groups(evidence: Evidence, place: Place) -> Iterator[Found]:
     clear = {gap.grouping for gap in judge.groups_that_are_off(place)}
     for grouping in (each.name for each in judge.groupings(place) if each.name in clear):
         gaps = [gap for gap in judge.group_gaps(place) if gap.grouping == grouping and gap.group != MISSING_GROUP]
-        gaps = [gap for gap in gaps if gap.side and judge.is_testable(gap.place) and judge.is_clear(gap, len(gaps))]
+        gaps = [gap for gap in gaps if gap.side and judge.is_testable(gap.place) and judge.gap_is_clear(gap, len(gaps))]
         if len({gap.side for gap in gaps}) == 2:
             ends = (pick(gaps, key=lambda gap: gap.estimate or 0.0) for pick in (max, min))
             yield Found(

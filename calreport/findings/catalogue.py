@@ -122,11 +122,19 @@ def _in_words(study: Study, place: Place) -> str:
     return ", ".join(filter(None, [*parts, place.destination, group]))
 
 
+def _without_mirrors(judge: Judge, found: list[Found]) -> list[Found]:
+    """What is found in a group for a single state shows in the origin and in sets too, and is said once."""
+    in_groups = [each for each in found if each.place.grouping and each.place.model and each.place.destination]
+    said = {each.place.of(None) for each in in_groups if judge.is_event(each.place)}
+    mirrors = {each for each in in_groups if not judge.is_event(each.place) and each.place.of(None) in said}
+    return [each for each in found if each not in mirrors]
+
+
 def find(evidence: Evidence) -> list[Finding]:
     """The most serious first."""
     findings = []
     for entry in CATALOGUE.values():
-        for place, detail, own_severity in entry.rule(evidence):
+        for place, detail, own_severity in _without_mirrors(evidence.judge, list(entry.rule(evidence))):
             severity = own_severity or (entry.in_group if place.group and entry.in_group else entry.severity)
             message = fmt.placed(_in_words(evidence.study, place), detail)
             findings.append(

@@ -41,7 +41,7 @@ def _inverted(evidence: Evidence) -> Iterator[Found]:
         # Predictions that are mere noise fall with the outcome by chance, so that alone needs far more evidence.
         if falling and judge.is_clear(covariance, 1 if error_if_inverted < error else 20):
             yield Found(place, f"higher predictions go with fewer outcomes; {_means(evidence, place)}")
-        elif covariance.side <= 0 and judge.is_clear(gap) and error > max(INVERTED_GAP, 4 * error_if_inverted):
+        elif covariance.side <= 0 and judge.gap_is_clear(gap) and error > max(INVERTED_GAP, 4 * error_if_inverted):
             yield Found(place, _means(evidence, place))
 
 
@@ -82,7 +82,7 @@ def _competing(evidence: Evidence) -> Iterator[Found]:
     for gap in evidence.overall("gap"):
         place, predicted = gap.place, judge.value(gap.place, "predicted")
         excess, naive = predicted - judge.value(place, "observed"), judge.full.value(place, "observed_km")
-        if naive is None or excess < COMPETING_GAP or not judge.is_clear(gap):
+        if naive is None or excess < COMPETING_GAP or not judge.gap_is_clear(gap):
             continue
         harmless = gap.verdict == "within-margin" and not judge.ratio_is_off(place)
         if abs(predicted - naive) < excess / 2 and not harmless:
