@@ -52,6 +52,7 @@ FAULTS = {
     "noise": (SHUFFLED(with_mean(0.2 * LOGITS, MEAN)), ("no-separation", None, None)),
     "constant": (MEAN, ("no-separation", None, None)),
     "inverted": (1 - LARGE.risk, ("inverted", None, None)),
+    "next to none in women": (LARGE.risk * np.where(LARGE.sex == "F", 1e-4, 1), ("group", "under", "F")),
     "low in women": (LARGE.risk * np.where(LARGE.sex == "F", 0.6, 1), ("group", "under", "F")),
 }
 

@@ -12,6 +12,8 @@ from calreport.thresholds import FEW_EVENTS_IN_GROUP, THIN_AT_RISK, is_thinly_fo
 
 #: The chance that a true model fails one family of checks: one question, for one target, horizon and model.
 FALSE_ALARM = 0.02
+#: Stored p-values go little below this, so under it the deviate behind one is not known.
+CERTAIN = 1e-30
 #: Without a margin, an error matters from this share of the risk, or from this many points if that is less.
 MATERIAL_SHARE, MATERIAL_GAP = 0.1, 0.02
 #: An O/E whose whole interval is outside these matters, whatever the margin.
@@ -81,11 +83,11 @@ class Judge:
         return row.p_value is not None and row.p_value < level
 
     def gap_is_clear(self, gap: Estimate, tests: int = 1, observed: float | None = None) -> bool:
-        """A score test finds an excess over few expected events far too often in its tail, where the likelihood ratio
-        does not. So its deviate is scaled by the ratio of the two, 2·KL(O, P) to (O − P)² / P(1 − P), if that is less."""
+        """In its far tail, a score test finds an excess over few expected events much too often. The likelihood ratio
+        does not, so the deviate shrinks by the root of 2·KL(O, P) over (O − P)² / P(1 − P), where that is under 1."""
         observed = self.value(gap.place, "observed") if observed is None else observed
         predicted = observed - self.sign * (gap.estimate or 0.0)
-        if not (gap.p_value and gap.side and 0 < predicted < 1) or gap.method == "wald":
+        if not (gap.p_value and gap.p_value > CERTAIN and gap.side and 0 < predicted < 1) or gap.method == "wald":
             return self.is_clear(gap, tests)
         divergence = special.rel_entr(observed, predicted) + special.rel_entr(1 - observed, 1 - predicted)
         ratio = 2 * divergence * predicted * (1 - predicted) / (observed - predicted) ** 2
