@@ -49,6 +49,7 @@ FAULTS = {
     "too low everywhere": (LARGE.risk * 0.7, ("average", "under", None)),
     "too extreme": (with_mean(2 * LOGITS, MEAN), ("too-extreme", "over", None)),
     "too alike": (with_mean(LOGITS / 3, MEAN), ("too-alike", "under", None)),
+    "too high at the top": (np.minimum(LARGE.risk + 0.2 * (LARGE.risk > 0.45), 0.99), ("risk-group", "over", None)),
     "noise": (SHUFFLED(with_mean(0.2 * LOGITS, MEAN)), ("no-separation", None, None)),
     "constant": (MEAN, ("no-separation", None, None)),
     "inverted": (1 - LARGE.risk, ("inverted", None, None)),

@@ -2,12 +2,17 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+from scipy import special
+
 from calreport.conclusions.judge import OE_LIMITS, SLOPE_TOLERANCE, Judge, gravity
 from calreport.results import Answer, Estimate, Place, Problem, ProblemKind
 from calreport.thresholds import FEW_EVENTS_IN_GROUP
 
 #: The slope takes half of the family's level, and the risk groups share the other half.
 SHARES = 2
+#: An end of the predictions errs where its observed log odds are this far off.
+END_LOG_ODDS = 0.15
 
 
 @dataclass(frozen=True)
@@ -64,6 +69,14 @@ def slope_is_off(judge: Judge, place: Place) -> bool:
     )
 
 
+def _both_ends_follow(groups: list[RiskGroup], slope: Estimate) -> bool:
+    """Whether the lowest and the highest predictions both err as the slope says. If not, one stretch is at fault."""
+    ends = np.clip([(each.observed, each.predicted) for each in (groups[0], groups[-1])], 1e-9, 1 - 1e-9)
+    lowest, highest = special.logit(ends[:, 0]) - special.logit(ends[:, 1])
+    outwards = 1 if (slope.estimate or 0.0) > 1 else -1
+    return bool(min(-outwards * lowest, outwards * highest) > END_LOG_ODDS)
+
+
 def _problem(judge: Judge, place: Place, kind: ProblemKind, among: list[RiskGroup], average: Answer) -> Problem:
     """Told by the worst of these risk groups."""
     size, distance = judge.value(place.of(None), "n"), judge.shown.get(place, "ici")
@@ -98,13 +111,13 @@ def low_and_high_risk(judge: Judge, place: Place, average: Answer) -> tuple[Answ
     if judge.is_thin(place):
         return "unsettled", []
     groups = _risk_groups(judge, place)
-    if slope_is_off(judge, place):
-        kind: ProblemKind = "too-alike" if (slope.estimate or 0.0) > 1 else "too-extreme"
-        return "no", [_problem(judge, place, kind, groups[:1] + groups[-1:], average)]
     tests = SHARES * len(groups)
     clear = [each for each in groups if each.is_testable and judge.gap_is_clear(each.gap, tests, each.observed)]
     # The worst of ten looks worse than it is, so its whole interval must be beyond what matters.
     off = [each for each in clear if each.least_error > _yardstick(judge, place, each) or each.ratio.beyond(*OE_LIMITS)]
+    if slope_is_off(judge, place) and (not off or _both_ends_follow(groups, slope)):
+        kind: ProblemKind = "too-alike" if (slope.estimate or 0.0) > 1 else "too-extreme"
+        return "no", [_problem(judge, place, kind, groups[:1] + groups[-1:], average)]
     if off:
         return "no", [_problem(judge, place, "risk-group", off, average)]
     if (distance.lower or 0.0) > judge.yardstick(place):
