@@ -79,14 +79,14 @@ def duration(value: float | str, data_unit: str) -> str:
     return f"{amount:,.10g} {unit_name(unit, amount)}"
 
 
-def rounded_duration(value: float | str, data_unit: str) -> str:
+def in_round_unit(value: float | str, data_unit: str) -> tuple[float, str]:
     """In years where a number of days, or of many months, stands for whole years. Text stays as it was typed."""
     if not isinstance(value, str) and unit_key(data_unit) in ("day", "month"):
         days = value * DAYS_PER[unit_key(data_unit)]
         years = round(days / DAYS_PER["year"])
         if years >= (1 if unit_key(data_unit) == "day" else 3) and abs(days - years * DAYS_PER["year"]) <= 2:
-            return plural(years, "year")
-    return duration(value, data_unit)
+            return years, "years"
+    return split_duration(value, data_unit)
 
 
 def capital(text: str) -> str:

@@ -55,7 +55,7 @@ class Outline:
         lead = [Span(paragraph.lead, "strong"), Span(" ")] if paragraph.lead else []
         if not (evidence := self.found(*paragraph.see)):
             return [*lead, Span(paragraph.text)]
-        return [*lead, Span(paragraph.text), Span(" See "), *_with_commas(evidence), Span(".")]
+        return [*lead, Span(paragraph.text.removesuffix(".") + " ("), *_with_commas(evidence), Span(").")]
 
 
 def _with_commas(items: list[Item]) -> Iterable[Span]:

@@ -14,9 +14,13 @@ FIGURE_SPACE = "\u2007"
 #: About as wide as the brackets, points and "to" of an interval.
 NO_INTERVAL = FIGURE_SPACE * 5
 #: In ems of a table's text: the page, the room around a cell, and the longest word that is never broken.
-PAGE_EMS, CELL_PADDING, LONG_WORD = 52.8, 1.1, 9.0
+PAGE_EMS, CELL_PADDING, LONG_WORD = 52.8, 0.9, 9.0
+#: Bold text is wider than the regular face that measures it.
+SLACK = 1.05
+#: A table that needs little room is at least this share of the page wide, and its columns at most this much wider.
+NARROWEST, ROOMIEST = 0.7, 1.5
 #: Rows that are kept on one page: a whole table, and those under one heading.
-SHORT_TABLE, SHORT_BLOCK = 8, 6
+SHORT_TABLE, SHORT_BLOCK = 10, 6
 _CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ufffe\uffff]")
 
 
@@ -93,7 +97,8 @@ class SetBlock:
 @dataclass(frozen=True)
 class SetTable:
     columns: list[Column]
-    #: Each column's share of the page's width, in per cent.
+    #: Its share of the page's width, and each column's share of that, in per cent.
+    width: int
     shares: list[float]
     #: No row, or one row of spanners with their widths in columns.
     spanner_rows: list[list[tuple[SetCell, int]]]
@@ -133,30 +138,36 @@ def _set_column(column: Column, cells: list[Cell], links: Callable[[See], list[S
     return column_cells
 
 
-def _shares(columns: list[Column], cells: list[list[SetCell]], ems: Callable[[str], float]) -> list[float]:
-    """Every column gets its longest unbreakable piece, and those that wrap share what is left.
+def _granted(widths: list[float], wished: list[float]) -> list[float]:
+    """Widens columns as far as the page allows. Small wishes come first, so that one long text does not take all."""
+    wishes = [max(0.0, wish - width) for width, wish in zip(widths, wished, strict=True)]
+    spare, granted = max(0.0, PAGE_EMS - sum(widths)), list(widths)
+    for served, index in enumerate(sorted(range(len(widths)), key=lambda index: wishes[index])):
+        given = min(wishes[index], spare / (len(widths) - served))
+        granted[index] += given
+        spare -= given
+    return granted
+
+
+def _widths(columns: list[Column], cells: list[list[SetCell]], ems: Callable[[str], float]) -> list[float]:
+    """In ems. Every column gets its longest unbreakable piece, then room for its cells, then room for its heading.
 
     Widths that are fixed beforehand serve Word too, and spare the PDF a quarter of its time.
     """
-    least, most = [], []
+    least, for_cells, for_headings = [], [], []
     for column, own in zip(columns, cells, strict=True):
         texts = {cell.text + "".join(link.text for link in cell.links) for cell in own}
         longest_word = max(ems(word) for text in (column.label, *texts) for word in text.split(" "))
-        longest_cell = max(map(ems, texts))
-        narrowest = min(1.05 * longest_word, LONG_WORD)
+        longest_cell = SLACK * max(map(ems, texts))
+        narrowest = min(SLACK * longest_word, LONG_WORD)
         if column.kind in ("number", "limits", "word") and longest_cell < 1.5 * LONG_WORD:
-            narrowest = max(narrowest, 1.03 * longest_cell)
-        least.append(CELL_PADDING + narrowest)
-        most.append(max(least[-1], CELL_PADDING + max(min(1.05 * ems(column.label), LONG_WORD), longest_cell)))
-    wanted = [high - low for low, high in zip(least, most, strict=True)]
-    # Short wishes are met first, so that one column of long text does not make every label wrap.
-    spare, widths = PAGE_EMS - sum(least), list(least)
-    for served, index in enumerate(sorted(range(len(least)), key=lambda index: wanted[index])):
-        given = min(wanted[index], max(0.0, spare) / (len(least) - served))
-        widths[index] += given
-        spare -= given
-    widths = [width + max(0.0, spare) / len(widths) for width in widths]
-    return [round(100 * width / sum(widths), 2) for width in widths]
+            narrowest = max(narrowest, longest_cell)
+        # Words stand further from the numbers on their left.
+        padding = CELL_PADDING + (0.4 if column.kind in ("text", "word") else 0.0)
+        least.append(padding + (LONG_WORD if column.kind == "sign" else narrowest))
+        for_cells.append(padding + longest_cell)
+        for_headings.append(padding + min(SLACK * ems(column.label), 1.5 * LONG_WORD))
+    return _granted(_granted(least, for_cells), for_headings)
 
 
 def _spanner_rows(columns: list[Column]) -> list[list[tuple[SetCell, int]]]:
@@ -202,8 +213,10 @@ def set_table(table: Table, ems: Callable[[str], float], links: Callable[[See], 
     ]
     note = " ".join(filter(None, [*table.notes, *_reasons(table)]))
     style = "short" if len(rows) <= SHORT_TABLE else "long"
-    shares = _shares(columns, by_column, ems)
-    return SetTable(columns, shares, _spanner_rows(columns), blocks, [note] if note else [], style)
+    widths = _widths(columns, by_column, ems)
+    shares = [round(100 * each / sum(widths), 2) for each in widths]
+    width = round(100 * min(1.0, max(NARROWEST, ROOMIEST * sum(widths) / PAGE_EMS))) if table.caption else 100
+    return SetTable(columns, width, shares, _spanner_rows(columns), blocks, [note] if note else [], style)
 
 
 def flat(table: Table) -> Iterator[list[str]]:

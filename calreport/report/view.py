@@ -1,7 +1,7 @@
 """Results as a document reads them: one view per conclusion, ranked by consequence, and numbers ready for a cell."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal, NamedTuple, TypeVar
 
@@ -38,6 +38,18 @@ class Fault(NamedTuple):
     def place(self) -> Place:
         return self.view.place.within(self.problem.grouping, self.problem.group)
 
+    @property
+    def is_onset(self) -> bool:
+        """Whether a group is merely the first to show an error that everybody has at a later horizon."""
+        view, problem = self
+        table, side = view.reader.table, view.get("gap").side
+        if problem.kind != "group" or not side or side != table.get(self.place, "gap").side:
+            return False
+        if any(row.side for row in table.rows("simultaneous_contrast", view.place.within(problem.grouping))):
+            return False
+        later = [other for other in view.along("horizon") if other.window.horizon > view.window.horizon]
+        return any(each.problem.direction == problem.direction for other in later for each in other.faults("average"))
+
 
 class Reader:
     """The whole study's results. With `full`, nothing is left out to save space."""
@@ -73,8 +85,23 @@ class Reader:
         """The worst first. Of a state and its mirror image, the one that is an event comes first."""
         every = [Fault(view, problem) for view in self.views for problem in view.conclusion.problems]
         return sorted(
-            every, key=lambda each: (each.problem.secondary, -round(each.problem.gravity, 6), each.view.stays)
+            every, key=lambda each: (each.problem.secondary, -round(each.problem.gravity, 6), each.view.derived)
         )
+
+    def distinct_faults(self, question: Question | None = None) -> list[Fault]:
+        """Each problem once, at its worst: not again at another time, nor for the origin or a set that repeats it."""
+
+        def who(fault: Fault) -> tuple:
+            return fault.view.model, fault.problem.kind, fault.problem.grouping, fault.problem.group
+
+        def what(fault: Fault) -> tuple:
+            return who(fault), fault.view.origin, fault.view.destination, fault.problem.direction
+
+        own = [each for each in self.faults if not each.problem.secondary]
+        own = [each for each in own if each is own[0] or not each.is_onset]
+        of_states = {who(each) for each in own if not each.view.derived}
+        kept = [each for each in own if each is own[0] or not (each.view.derived and who(each) in of_states)]
+        return [each for each in firsts(kept, what) if question in (None, each.problem.question)]
 
     @property
     def focus(self) -> "View":
@@ -93,21 +120,31 @@ class Reader:
 
     @cached_property
     def events(self) -> list["View"]:
-        """Without mirror images, nor staying in the origin where the model's other outcomes say as much."""
-        named = {self.primary.place, self.focus.place}
-        with_events = {view.place.of(None) for view in self.views if not view.stays}
-        return [
-            view
-            for view in self.views
-            if self.full or view.place in named or not (view.stays and view.place.of(None) in with_events)
-        ]
+        """Without the origin and the sets, which follow from the other outcomes, unless there is more to say of them."""
+        named = {self.primary, *(each.view for each in self.distinct_faults())}
+        return [view for view in self.views if self.full or view in named or not view.derived]
+
+    @cached_property
+    def tabled(self) -> list["View"]:
+        """The events, and the sets that the study asks for."""
+        return [view for view in self.views if view in self.events or not view.stays]
 
     def chosen(self, views: Sequence["View"], most: int, question: Question | None = None) -> list["View"]:
-        """Those of most consequence, in the study's order. What page one names comes before all others."""
-        named = (self.focus, self.primary)
-        return keep_worst(
-            views, most, lambda view: (view is named[0], view is named[1], view.gravity(question), not view.stays)
-        )
+        """Those of most consequence for a question, in the study's order. What page one names comes first."""
+        headlined = bool(self.faults) and question in (None, self.faults[0].problem.question)
+
+        def consequence(view: View) -> tuple[float, ...]:
+            named = (headlined and view is self.focus, view is self.primary)
+            return *named, view.gravity(question), view.gravity(), not view.derived, *view.concern(view.get("gap"))
+
+        return keep_worst(views, most, consequence)
+
+    def outcomes(self, views: Sequence["View"], question: Question) -> list["View"]:
+        """One view of each outcome, for a panel that all its models share: that of the model which matters most."""
+        rivals = [
+            [each for each in view.rivals if each in views] for view in firsts(views, lambda view: view.place.by(None))
+        ]
+        return [self.chosen(own, 1, question)[0] for own in rivals]
 
     def room(self, usual: int) -> int:
         return len(self.results.estimates) if self.full else usual
@@ -128,6 +165,11 @@ class Reader:
         if not self.table.has(place, statistic):
             return ""
         return self.number(place, statistic, interval=interval, places=places)
+
+    def per_hundred(self, place: Place, statistic: str, *, interval: bool = False, signed: bool = False) -> Cell:
+        """For net benefit, which is read as a number of patients."""
+        cell = self.cell(place, statistic, interval=interval, places=self.places)
+        return replace(cell, format="points" if signed else "probability") if isinstance(cell, Number) else cell
 
     def with_ci(self, label: str, spanner: str | None = None) -> Column:
         return Column(f"{label} ({self.level}\u00a0CI)", spanner=spanner)
@@ -201,6 +243,13 @@ class View:
         return self.origin in self.states
 
     @property
+    def derived(self) -> bool:
+        """Whether its results follow from those of the model's other outcomes."""
+        others = [name for name in self.spec.predictions[self.model] if name != self.origin]
+        summed = self.destination not in self.spec.predictions[self.model]
+        return summed or (self.destination == self.origin and bool(others))
+
+    @property
     def is_event(self) -> bool:
         """Whether it is something that happens once, as against a state that one is in at the horizon."""
         lasting = self.spec.estimand == "first-exit" or set(self.states) <= set(self.info.absorbing)
@@ -266,7 +315,7 @@ class View:
         return sorted(distinct, key=lambda view: getattr(view.window, dimension)) if self in distinct else [self]
 
     def time(self, given: float | str) -> str:
-        return fmt.rounded_duration(given, self.reader.study.time_unit)
+        return fmt.duration(*fmt.in_round_unit(given, self.reader.study.time_unit))
 
     @property
     def time_axis(self) -> tuple[str, float]:
@@ -275,9 +324,10 @@ class View:
         return fmt.unit_name(unit), amount / self.window.horizon
 
     def span(self, time: float) -> str:
-        """A time in the data's unit, in the horizon's."""
-        unit, factor = self.time_axis
-        return f"{fmt.significant(time * factor)} {unit}"
+        """A time in the data's unit, in the unit in which sentences give the horizon."""
+        amount, unit = fmt.in_round_unit(self.window.given_horizon, self.reader.study.time_unit)
+        value = time * amount / self.window.horizon
+        return f"{fmt.significant(value, 2 if value < 10 else 3)} {fmt.unit_name(unit, value)}"
 
     @property
     def horizon(self) -> str:
@@ -317,12 +367,12 @@ class View:
 
     @property
     def label(self) -> str:
-        return ", ".join(filter(None, [self.outcome, self.run_label]))
+        return f"{self.outcome} ({self.run_label})" if self.run_label else self.outcome
 
     @property
     def shared_label(self) -> str:
         """For what several models share."""
-        return f"{self.outcome}, {self.cohort_label}" if self.reader.several_cohorts else self.outcome
+        return f"{self.outcome} ({self.cohort_label})" if self.reader.several_cohorts else self.outcome
 
     @property
     def rivals(self) -> list["View"]:

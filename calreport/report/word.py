@@ -64,6 +64,11 @@ def _rule(side: str, eighths: int) -> Any:
     return _element(side, val="single", sz=eighths, space=0, color="444444")
 
 
+def _percent(style: str) -> float | None:
+    found = re.search(r"([\d.]+)%", style)
+    return float(found[1]) if found else None
+
+
 class _Writer:
     def __init__(self, picture: Callable[[str], bytes], results: Results, fonts: Fonts) -> None:
         self.document, self.picture, self.fonts = docx.Document(), picture, fonts
@@ -208,10 +213,9 @@ class _Writer:
             self.block(caption)
         rows = element.xpath(".//tr")
         columns = max(sum(int(cell.get("colspan", 1)) for cell in row) for row in rows)
-        shares = [
-            float(share[1]) for style in element.xpath(".//col/@style") if (share := re.search(r"([\d.]+)%", style))
-        ]
-        widths = [WIDTH * share / 100 for share in shares] if len(shares) == columns else [WIDTH / columns] * columns
+        shares = [share for style in element.xpath(".//col/@style") if (share := _percent(style))]
+        whole = WIDTH * (_percent(element.get("style", "")) or 100) / 100
+        widths = [whole * share / 100 for share in shares] if len(shares) == columns else [whole / columns] * columns
         table = self.document.add_table(0, columns)
         table.autofit = False
         for column, width in zip(table.columns, widths, strict=True):

@@ -8,7 +8,7 @@ from calreport import formatting as fmt
 from calreport.report.elements import PAGE_WIDTH, Figure
 from calreport.report.figures.marks import Floats, in_percent
 from calreport.report.figures.panels import Calibration, CurvePanel, Line, LinesPanel, Points
-from calreport.report.view import Reader, View, firsts, group_name
+from calreport.report.view import Reader, View, group_name
 from calreport.results import Place, Series
 
 AS_GIVEN, UPDATED = "As given", "Updated (cross-validated)"
@@ -70,13 +70,8 @@ def _across(count: int) -> tuple[int, float]:
     return across, {1: 0.5 * PAGE_WIDTH, 2: 0.85 * PAGE_WIDTH}.get(across, PAGE_WIDTH)
 
 
-def outcomes_with_curves(views: Sequence[View]) -> list[View]:
-    """One view of each outcome: that of the model which matters most."""
-    drawn = [view for view in views if has_curve(view)]
-    return [
-        view.reader.chosen([each for each in view.rivals if each in drawn], 1, "range")[0]
-        for view in firsts(drawn, lambda view: view.place.by(None))
-    ]
+def outcomes_with_curves(reader: Reader, views: Sequence[View]) -> list[View]:
+    return reader.outcomes([view for view in views if has_curve(view)], "range")
 
 
 def calibration(
@@ -92,7 +87,7 @@ def in_groups(reader: Reader, groups: Sequence[tuple[View, Place]], name: str, c
     panels = []
     for view, place in groups:
         group = group_name(place.grouping, place.group)
-        title = f"{group} ({view.label})" if len(reader.views) > 1 else group
+        title = f"{view.label}, {group}" if len(reader.views) > 1 else group
         panels.append(CurvePanel(title=title, models=[_calibration(reader, place, view.model)]))
     alt = "Observed against predicted probability, within groups."
     return Figure(name, caption, reading(reader, panels), alt, panels, *_across(len(panels)))
@@ -141,8 +136,8 @@ def decision_panel(view: View, title: str, order: Sequence[str]) -> LinesPanel:
     )
 
 
-def outcomes_with_decisions(views: Sequence[View]) -> list[View]:
-    return firsts((view for view in views if view.series("decision")), lambda view: view.place.by(None))
+def outcomes_with_decisions(reader: Reader, views: Sequence[View]) -> list[View]:
+    return reader.outcomes([view for view in views if view.series("decision")], "benefit")
 
 
 DECISION_READING = "At each threshold, the highest line is the best policy. Upright lines mark the study’s thresholds."

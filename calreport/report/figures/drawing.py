@@ -8,7 +8,7 @@ from matplotlib.artist import Artist
 from matplotlib.text import Text
 
 from calreport.report.elements import Figure
-from calreport.report.figures.style import LINE, Style, height_of
+from calreport.report.figures.style import LINE, REFERENCE, Style, height_of
 from calreport.report.typesetting import right_to_left
 
 #: In inches: what ticks, their labels and padding take from a panel, and the sample line of a legend's entry.
@@ -53,6 +53,8 @@ def draw(figure: Figure, style: Style) -> matplotlib.figure.Figure:
 
 def _add_legend(picture: matplotlib.figure.Figure, entries: dict[str, Artist], style: Style, width: float) -> float:
     """Returns its height."""
+    # Lines that are there for reference come last, whichever panel first had a model.
+    entries = dict(sorted(entries.items(), key=lambda entry: entry[1].get_gid() == REFERENCE))
     labels = [style.wrap(label, width - LEGEND_HANDLE - 0.1) for label in entries]
     across = max(1, int(width / (LEGEND_HANDLE + max(map(style.measure, labels)))))
     picture.legend(list(entries.values()), labels, loc="outside upper center", ncols=min(across, len(labels)))

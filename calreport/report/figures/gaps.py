@@ -34,6 +34,8 @@ def reading(reader: Reader, panels: Sequence[Panel]) -> str:
     parts = [f"Bars are {reader.level} intervals."] if any(not isinstance(each, FunnelPanel) for each in own) else []
     if any(panel.margin for panel in own):
         parts.append("The margin is shaded.")
+    if any(isinstance(panel, ForestPanel) and panel.runs_off for panel in own):
+        parts.append("A bar that reaches the edge goes on beyond it.")
     if any(gaps.flagged.any() for panel in own for gaps in panel.sets):
         parts.append("A square marks an error that is beyond chance and large enough to matter.")
     return fmt.sentences(*parts)
@@ -77,27 +79,38 @@ def forest_panel(views: Sequence[View], groups: Sequence[Place], title: str, **l
 
 
 def forest(views: Sequence[View], name: str = "groups", caption: str = "The gap in each group") -> Figure:
-    """A panel for each view, side by side."""
+    """A panel for each view, side by side, which it shares with the other models of its outcome."""
     reader = views[0].reader
     few = firsts(
         (each for view in views for each in view.groupings if len(each.groups) <= MANY_GROUPS), lambda each: each.name
     )
-    groups = worst_groups(views, FOREST_ROWS, few)
+    order = list(dict.fromkeys(each.model for view in views for each in view.rivals))
+    groups = worst_groups(views, FOREST_ROWS if len(order) == 1 else FOREST_ROWS // len(order), few)
     # Labels take about a twelfth of an inch for each character.
     labels = min(LABEL_WIDTH, max((len(group_name(each.grouping, each.group)) for each in groups), default=0) / 12)
     width = PAGE_WIDTH if len(views) > 1 else 0.75 * PAGE_WIDTH
-    layout = {"label_width": LABEL_WIDTH, "axes_width": (width - labels) / len(views) - 0.15}
-    panels = [forest_panel([view], groups, view.label, labelled=view is views[0], **layout) for view in views if groups]
+    layout = {"order": order, "label_width": LABEL_WIDTH, "axes_width": (width - labels) / len(views) - 0.15}
+    panels = [
+        forest_panel(
+            view.rivals,
+            groups,
+            view.shared_label if len(order) > 1 else view.label,
+            labelled=view is views[0],
+            **layout,
+        )
+        for view in views
+        if groups
+    ]
     cut = (
         "Only the groups of most concern are shown."
-        if len(worst_groups(views, FOREST_ROWS + 1, few)) > FOREST_ROWS
+        if len(worst_groups(views, len(groups) + 1, few)) > len(groups)
         else ""
     )
-    alt = f"The gap and its interval in each group, for {fmt.listing([view.label for view in views])}."
+    alt = f"The gap and its interval in each group, for {fmt.listing([view.shared_label for view in views])}."
     return Figure(name, caption, fmt.sentences(reading(reader, panels), cut), alt, panels, len(views), width)
 
 
-def overview(views: Sequence[View]) -> Figure:
+def overview(views: Sequence[View], total: int) -> Figure:
     """A row for each view's overall gap."""
     reader = views[0].reader
     shown = [view for view in views if view.value("gap") is not None]
@@ -110,9 +123,12 @@ def overview(views: Sequence[View]) -> Figure:
     panel = ForestPanel(
         x_label=reader.gap_axis, sets=[gaps], rows=[view.label for view in shown], label_width=3.0, **look
     )
-    panels = [panel] if len(shown) > 1 else []
+    panels = [panel] if shown else []
     alt = "The overall gap and its interval, for each outcome."
-    return Figure("overview", "The gap for each outcome", reading(reader, panels), alt, panels)
+    caption = (
+        "The gap for each outcome" if len(views) == total else f"The gap for the {len(views)} outcomes that matter most"
+    )
+    return Figure("overview", caption, reading(reader, panels), alt, panels)
 
 
 def funnel_panel(view: View, grouping: GroupingInfo, title: str, named: int = NAMED_IN_FUNNEL) -> FunnelPanel | None:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from matplotlib.artist import Artist
@@ -49,19 +48,26 @@ def bars(axes: Axes, positions: Floats, lower: Floats, upper: Floats, *, colour:
 
 
 def draw_gaps(
-    axes: Axes, style: Style, sets: Sequence[Gaps], spacing: float, *, lying: bool = False, joined: bool = False
+    axes: Axes,
+    style: Style,
+    sets: Sequence[Gaps],
+    spacing: float,
+    order: Sequence[str],
+    *,
+    lying: bool = False,
+    joined: bool = False,
 ) -> dict[str, Artist]:
     """Sets stand `spacing` apart. A flagged gap is red and, so that it shows in greyscale, framed by a square."""
     entries: dict[str, Artist] = {}
     for index, gaps in enumerate(sets):
         at = gaps.positions + spacing * (index - (len(sets) - 1) / 2)
         points = np.array([gaps.estimate, at] if lying else [at, gaps.estimate])
-        look = style.marker(index, joined=joined)
+        look = style.marker(order.index(gaps.label) if order else 0, joined=joined)
         bars(axes, at, gaps.lower, gaps.upper, lying=lying, colour=look["color"])
         (entries[gaps.label],) = axes.plot(*points, gid=f"gaps-{index}", **look)
         if gaps.flagged.any():
             axes.plot(*points[:, gaps.flagged], gid=f"flagged-{index}", **FLAG)
-    return entries if len(sets) > 1 else {}
+    return entries if len(order) > 1 else {}
 
 
 def span_of(values: Iterable[ArrayLike], padding: float = 0.07) -> tuple[float, float]:

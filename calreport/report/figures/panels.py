@@ -10,10 +10,12 @@ from matplotlib.axes import Axes
 
 from calreport.report.elements import Panel
 from calreport.report.figures.marks import Floats, Gaps, bars, corner, draw_gaps, gap_span, round_ticks, span_of
-from calreport.report.figures.style import FLAG, GREY, INK, LINE, PALE, Style, height_of
+from calreport.report.figures.style import FLAG, GREY, INK, LINE, PALE, REFERENCE, Style, height_of
 
 #: In inches: the width that one tick's label needs, and the tallest axes.
-PER_TICK, TALLEST = 0.42, 2.2
+PER_TICK, TALLEST = 0.42, 2.0
+#: How many times the usual width makes an interval very wide.
+VERY_WIDE = 4
 MARGIN_SHADE = "#e4e8ec"
 
 
@@ -119,12 +121,31 @@ class ForestPanel(GapPanel):
     labelled: bool = True
     #: The width of the axes, where panels share the figure's labels.
     axes_width: float | None = None
+    #: The labels of all the figure's sets, so that each looks the same in every panel.
+    order: Sequence[str] = ()
+
+    @property
+    def span(self) -> tuple[float, float]:
+        """The very wide interval of a tiny group runs off the edge, so that it does not squeeze the others."""
+        usual = float(np.nanmedian([0.0, *(width for each in self.sets for width in each.upper - each.lower)]))
+        kept = []
+        for each in self.sets:
+            wide = (each.upper - each.lower > VERY_WIDE * max(usual, self.margin)) & ~each.flagged
+            kept.append(
+                replace(each, lower=np.where(wide, np.nan, each.lower), upper=np.where(wide, np.nan, each.upper))
+            )
+        return gap_span(kept, self.margin)
+
+    @property
+    def runs_off(self) -> bool:
+        low, high = self.span
+        return any((each.lower < low).any() or (each.upper > high).any() for each in self.sets)
 
     def _labels(self, style: Style) -> list[str]:
         return [style.wrap(row, self.label_width) for row in self.rows]
 
     def _row_heights(self, style: Style) -> Floats:
-        least = LINE + 0.015 + 0.05 * (len(self.sets) - 1)
+        least = LINE + 0.015 + 0.06 * max(0, len(self.order) - 1)
         return np.array([max(least, height_of(label) + 0.015) for label in self._labels(style)])
 
     def height(self, style: Style, width: float) -> float:
@@ -140,11 +161,11 @@ class ForestPanel(GapPanel):
         if self.margin:
             axes.fill_betweenx([0, heights.sum()], -self.margin, self.margin, color=MARGIN_SHADE, linewidth=0)
         axes.plot([0, 0], [0, heights.sum()], color=GREY, linewidth=0.7)
-        entries = draw_gaps(axes, style, placed, 0.07, lying=True)
+        entries = draw_gaps(axes, style, placed, 0.075, self.order, lying=True)
         axes.set_yticks(middles if self.labelled else [], self._labels(style) if self.labelled else [])
         axes.tick_params(axis="y", length=0, pad=4)
         axes.spines["left"].set_visible(False)
-        axes.set(xlim=gap_span(self.sets, self.margin), ylim=(heights.sum(), -LINE - 0.05))
+        axes.set(xlim=self.span, ylim=(heights.sum(), -LINE - 0.05))
         round_ticks(axes.xaxis, min(6, int(self.title_width(style, width) / PER_TICK) + 1), signed=True)
         corner(axes, f"← Too {self.below}", "left", "top")
         corner(axes, f"Too {self.above} →", "right", "top")
@@ -160,7 +181,14 @@ class TrendPanel(GapPanel):
     def draw(self, axes: Axes, style: Style, width: float) -> dict[str, Artist]:
         positions = np.unique(np.concatenate([each.positions for each in self.sets]))
         step = float(np.diff(positions).min()) if len(positions) > 1 else 1.0
-        entries = draw_gaps(axes, style, self.sets, min(0.15, 0.6 / len(self.sets)) * step, joined=True)
+        entries = draw_gaps(
+            axes,
+            style,
+            self.sets,
+            min(0.15, 0.6 / len(self.sets)) * step,
+            [each.label for each in self.sets],
+            joined=True,
+        )
         axes.set(xlim=(positions[0] - step / 2, positions[-1] + step / 2), ylim=gap_span(self.sets, self.margin, 0.16))
         self._upright(axes)
         if self.ticks:
@@ -242,7 +270,7 @@ class LinesPanel(Panel):
         entries: dict[str, Artist] = {}
         references = iter([{"color": GREY, "linewidth": 0.9}, {"color": INK, "linewidth": 0.7, "linestyle": ":"}])
         for line in self.lines:
-            look = next(references) if line.look is None else style.line(line.look)
+            look = next(references) | {"gid": REFERENCE} if line.look is None else style.line(line.look)
             if np.count_nonzero(np.isfinite(line.y)) < 6:
                 look = look | {"marker": "."}
             (entries[line.label],) = axes.plot(

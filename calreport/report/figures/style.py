@@ -18,6 +18,8 @@ LINE = 1.2 * TEXT_POINTS / 72
 INK, GREY, PALE, ALARM = "#1c2126", "#626b74", "#c9ced3", "#b3261e"
 DASHES: list[Any] = ["solid", (0, (4, 1.5)), (0, (1, 1.2)), (0, (6, 1.5, 1, 1.5)), (0, (2.5, 2.5)), (0, (8, 2))]
 MARKERS = "o^Dv<>"
+#: The id of lines that are drawn for reference.
+REFERENCE = "reference"
 #: The frame around a point that the conclusions find off.
 FLAG: dict[str, Any] = {"marker": "s", "markersize": 7, "color": ALARM, "fillstyle": "none", "linestyle": "none"}
 

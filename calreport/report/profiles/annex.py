@@ -14,7 +14,7 @@ from calreport.results import Estimate, Place
 #: The rows that the tables of groups, of contrasts and of one model's coherence have room for.
 GAP_ROWS, CONTRAST_ROWS, COHERENCE_ROWS = 100, 40, 15
 GROUP_CURVES, GROUP_ACCURACIES = 6, 12
-IN_FULL = "estimates.csv has every group’s results."
+IN_FULL = "Small groups have no such estimates; estimates.csv has those of the rest."
 
 
 def sections(reader: Reader, body: list[Section]) -> list[Section]:
@@ -61,27 +61,26 @@ def _within_groups(reader: Reader) -> Section:
     views = _with_groups(reader)
     if not views or not (reader.has("auc") or reader.has("slope")):
         return Section("within-groups", "", [])
-    off = [
-        (view, place) for view in reader.chosen(views, 1) for place in view.group_gravities if view.gravity("groups")
-    ]
+    off = [(each.view, each.place) for each in reader.distinct_faults("groups") if each.problem.kind == "group"]
     candidates = dict.fromkeys([*([] if reader.full else off), *_standing_out(reader, "slope")])
     drawn = [(view, place) for view, place in candidates if reader.results.series_at(place, "curve")][
         : reader.room(GROUP_CURVES)
     ]
-    accuracies = _standing_out(reader, "auc")[: reader.room(GROUP_ACCURACIES)]
+    accuracies = _standing_out(reader, "auc")
+    if not reader.full:
+        # A lower AUC within a group is usual. One that may be no better than chance is worth a look.
+        accuracies = [each for each in accuracies if reader.table.get(each[1], "auc").beyond(0.0, 0.5) == 0]
+        accuracies = accuracies[:GROUP_ACCURACIES]
     parts: list[Part] = []
     if not reader.full:
-        said = [
-            "Curves are shown for groups that are off, or whose slope is clearly unlike the whole cohort’s."
-            if drawn
-            else "",
-            "AUCs are shown for groups where they are clearly unlike the whole cohort’s." if accuracies else "",
-        ]
-        quiet = [name for name, own in (("calibration slope", drawn), ("AUC", accuracies)) if not own]
-        if quiet:
-            said.append(
-                f"No group’s {fmt.listing(quiet, 'or')} that could be estimated is clearly unlike the whole cohort’s."
-            )
+        said = ["No group’s calibration slope is clearly unlike the whole cohort’s."]
+        if drawn:
+            said = ["Curves are shown for groups that are off, or whose slope is clearly unlike the whole cohort’s."]
+        if accuracies:
+            said.append("AUCs are shown for groups where they are clearly lower, and may be no better than chance.")
+        else:
+            said.append("In no group is the AUC both clearly lower than the cohort’s and compatible with chance.")
+        said = [words for words, statistic in zip(said, ("slope", "auc"), strict=True) if reader.has(statistic)]
         parts.append(Paragraph(fmt.sentences(*said, IN_FULL)))
     for first in range(0, len(drawn), GROUP_CURVES):
         own = drawn[first : first + GROUP_CURVES]
@@ -89,14 +88,7 @@ def _within_groups(reader: Reader) -> Section:
         parts.append(
             curves.in_groups(reader, own, f"group-curves-{first}", f"Calibration curves within groups{numbered}")
         )
-    if accuracies:
-        parts.append(groups.accuracy(reader, accuracies))
-        parts.append(
-            Paragraph(
-                f"{reader.nouns.capitalize()} within a group are often more alike, which lowers the AUC without any fault in the model.",
-                style="note",
-            )
-        )
+    parts.append(groups.accuracy(reader, accuracies))
     return Section("within-groups", "Curves and separation within groups", parts)
 
 
@@ -132,37 +124,26 @@ def _coherence(reader: Reader) -> Section:
 
 
 def _sensitivity(reader: Reader) -> Section:
-    parts: list[Part] = [measures.earlier_adjustment(reader)]
     checks = {
-        "gap_without_influential": (
-            f"Each gap was estimated again without its most influential {reader.nouns}",
-            sensitivity.influence(reader),
-        ),
-        "gap_shifted_cut": ("Each cut point was moved down and up", sensitivity.cut_shifts(reader)),
+        "gap_without_influential": f"each gap was estimated again without its most influential {reader.nouns}",
+        "gap_shifted_cut": "each cut point was moved down and up",
     }
-    for statistic, (done, table) in checks.items():
-        if not reader.has(statistic):
-            continue
-        if table:
-            shown = "" if reader.full else " The table has the cases where that changed the conclusion."
-            parts += [
-                Paragraph(f"{done}. This shows how fragile a result is, and is not a better estimate.{shown}"),
-                table,
-            ]
-        elif reader.study.report.min_cell > 1:
-            parts.append(
-                Paragraph(
-                    f"{done}. Those results are hidden, as they differ from the main ones by a few {reader.nouns}."
-                )
-            )
-        else:
-            parts.append(Paragraph(f"{done}, which changed no conclusion beyond what chance would."))
+    done = fmt.capital(", and ".join(words for statistic, words in checks.items() if reader.has(statistic)))
+    tables = [sensitivity.influence(reader), sensitivity.cut_shifts(reader)]
+    if any(tables):
+        found = "That shows how fragile a result is, and is not a better estimate."
+        found += "" if reader.full else " Only the cases where it changed the conclusion are shown."
+    elif reader.study.report.min_cell > 1:
+        found = f"Those results are hidden, as they differ from the main ones by only a few {reader.nouns}."
+    else:
+        found = "That changed no conclusion by more than chance would."
+    parts: list[Part] = [measures.earlier_adjustment(reader), Paragraph(f"{done}. {found}" if done else ""), *tables]
     mistakes = (
         "A few extreme predictions can move their mean. Two shortcuts would misstate the observed probability: dividing"
         f" events by all {reader.nouns} counts the censored as free of the outcome, and is too low; treating a competing"
         " event as censoring is too high. Neither is used in this report."
     )
-    views = reader.chosen([view for view in reader.events if not view.stays] or reader.events, reader.room(12))
+    views = reader.chosen(reader.events, reader.room(12))
     return Section("sensitivity", "Sensitivity", [*parts, Paragraph(mistakes), subjects.spread(reader, views)])
 
 

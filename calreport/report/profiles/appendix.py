@@ -120,7 +120,7 @@ def _spanning(caption: str, views: Sequence[View]) -> str:
 
 
 def _curves(reader: Reader) -> list[Part]:
-    every = curves.outcomes_with_curves(reader.events)
+    every = curves.outcomes_with_curves(reader, reader.events)
     if reader.full and len(every) > CURVES:
         return [
             curves.calibration(reader, own, f"curves-{index}", _spanning("Calibration curves", own))
@@ -177,14 +177,15 @@ def _groups(reader: Reader) -> Section:
 
     parts: list[Part] = [
         *about_each(named, found),
-        *_forests(reader, views),
+        *_forests(reader, reader.outcomes(views, "groups")),
         gaps.funnels(main),
         gaps.trends(along[:6], reader),
-        groups.worst_of_each(reader, views if len(views) > 1 else []),
+        groups.worst_of_each(reader, reader.tabled if len(reader.tabled) > 1 else []),
         Paragraph(
             fmt.sentences(
                 study.prespecification(reader),
                 "Groups and cut points that are chosen afterwards can show striking gaps by chance.",
+                "The annex has each group’s results.",
             ),
             see=("table-groups", "table-contrasts", "table-trends", "table-centres"),
         ),
@@ -219,7 +220,7 @@ def _benefit(reader: Reader) -> Section:
         return _question("benefit", [])
     shown = reader.chosen(views, reader.room(max(1, 30 // len(reader.settings.thresholds))), "benefit")
     parts: list[Part] = [
-        curves.decisions(reader.chosen(curves.outcomes_with_decisions(views), CURVES, "benefit")),
+        curves.decisions(reader.chosen(curves.outcomes_with_decisions(reader, views), FORESTS, "benefit")),
         measures.net_benefit(reader, shown),
         Paragraph(groups.left_out(len(shown), len(views), "outcomes"), style="note"),
         caution(
@@ -232,40 +233,37 @@ def _benefit(reader: Reader) -> Section:
 
 
 def _models(reader: Reader) -> Section:
-    every = [each for each in models.matches(reader) if each.view in reader.events] or models.matches(reader)
-    if not every:
+    if not (every := models.by_consequence(reader)):
         return Section("models", "", [])
-    shown = sorted(every, key=lambda each: not each.clear_winners)[: reader.room(6)]
+    shown = every[: reader.room(6)]
     said = [Paragraph(models.placed(each)) for each in shown]
-    table = measures.side_by_side(reader, [each for each in every if each in shown])
+    table = measures.side_by_side(reader, shown)
     cut = Paragraph(groups.left_out(len(shown), len(every), "comparisons"), style="note")
     return Section("models", "Which model is better?", [Listing(said) if len(said) > 1 else said[0], table, cut])
 
 
 def _findings(reader: Reader) -> Section:
-    listed = reader.results.findings if reader.full else limits.caveats(reader)
     parts: list[Part] = []
-    for own in shared.by_code(listed):
-        lines = list(dict.fromkeys(limits.line(reader, each) for each in own))
-        room = reader.room(1 if own[0].severity == "note" else PLACES)
-        rest = (
-            f"Likewise in {fmt.plural(len(lines) - room, 'further place')}, listed in results.json."
-            if len(lines) > room
-            else ""
-        )
-        found = Paragraph(fmt.sentences(*lines[:room], rest))
-        parts.append(
-            Caveat(
-                own[0].severity,
-                own[0].title,
-                [found, Paragraph(fmt.sentences(own[0].explanation, own[0].remedy), style="note")],
+    notes = []
+    for own in limits.by_code(reader.results.findings if reader.full else limits.caveats(reader)):
+        first = own[0]
+        if first.severity == "note":
+            found = limits.places(reader, own, reader.room(1))
+            notes.append(Paragraph(fmt.sentences(found, first.explanation), f"{limits.title(own)}."))
+        else:
+            advice = Paragraph(fmt.sentences(first.explanation, first.remedy), style="note")
+            parts.append(
+                Caveat(
+                    first.severity,
+                    limits.title(own),
+                    [Paragraph(limits.places(reader, own, reader.room(PLACES))), advice],
+                )
             )
-        )
-    quiet = "No other check was raised." if parts else "No check of the data or the design was raised."
-    parts.append(
-        Paragraph(f"{quiet} A check that stays quiet is not proof that all is well, least of all in a small cohort.")
+    quiet = "No other check was raised." if parts or notes else "No check of the data or the design was raised."
+    closing = Paragraph(
+        f"{quiet} A check that stays quiet is not proof that all is well, least of all in a small cohort."
     )
-    return Section("findings", "What else limits these results", parts)
+    return Section("findings", "What else limits these results", [*parts, Listing(notes), closing])
 
 
 def _methods(reader: Reader) -> Section:

@@ -1,15 +1,29 @@
 """A journal's Methods and Results: a few paragraphs, one table, one figure and a supplement."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from string import ascii_uppercase
 
 from calreport import formatting as fmt
-from calreport.report.elements import Document, Figure, Panel, Paragraph, Part, Quotation, Section, tabulated
+from calreport.report.elements import (
+    Block,
+    Cell,
+    Document,
+    Figure,
+    Judged,
+    Panel,
+    Paragraph,
+    Part,
+    Quotation,
+    Section,
+    Table,
+    tabulated,
+)
 from calreport.report.figures import curves, gaps
 from calreport.report.figures.panels import CurvePanel
 from calreport.report.profiles import shared
 from calreport.report.profiles.updating import formula
-from calreport.report.sentences import limits, models, problems, results, study, update
+from calreport.report.sentences import limits, models, results, study, update
 from calreport.report.sentences.phrases import quoted, the_model, whole_outcome
 from calreport.report.tables import groups, measures, subjects
 from calreport.report.tables import update as update_tables
@@ -22,16 +36,27 @@ PARAGRAPHS = (("cohort", "observed"), ("gaps", "groups"), ("curves", "performanc
 
 
 def document(reader: Reader) -> Document:
-    main = reader.chosen(reader.events, reader.room(MAIN_ROWS))
-    found = Section("results", "Results", [*_results(reader), measures.main(reader, main), _figure(reader)])
-    supplement = Section("supplement", "Supplement", _supplement(reader, main))
+    main = reader.chosen(reader.tabled, reader.room(MAIN_ROWS))
+    exhibits = Section("exhibits", "Table and figure", [measures.main(reader, main), _figure(reader)])
+    supplement = Section("supplement", "Supplement", [_without_colour(part) for part in _supplement(reader, main)])
     references = shared.References()
-    methods = _methods(reader, references, {row.statistic for row in tabulated([found, supplement])})
-    conclusion = Section(
-        "conclusion", "Conclusion", [Quotation("From the authors", reader.study.report.text.conclusion)]
-    )
-    body = [methods, found, conclusion, Section("references", "References", [references.listing()])]
+    body = [
+        _methods(reader, references, {row.statistic for row in tabulated([exhibits, supplement])}),
+        Section("results", "Results", _results(reader)),
+        Section("conclusion", "Conclusion", [Quotation("From the authors", reader.study.report.text.conclusion)]),
+        Section("references", "References", [references.listing()]),
+        exhibits,
+    ]
     return Document("Calibration results for a manuscript", None, body, [supplement], numbered=False, annex_prefix="S")
+
+
+def _without_colour(part: Part) -> Part:
+    def plain(row: Sequence[Cell]) -> list[Cell]:
+        return [cell.text if isinstance(cell, Judged) else cell for cell in row]
+
+    if not isinstance(part, Table):
+        return part
+    return replace(part, blocks=[Block(block.heading, [plain(row) for row in block.rows]) for block in part.blocks])
 
 
 def _methods(reader: Reader, references: shared.References, reported: set[str]) -> Section:
@@ -43,18 +68,18 @@ def _methods(reader: Reader, references: shared.References, reported: set[str]) 
             *(f"Target {quoted(name)} was assessed {fmt.uncapital(words)}" for name, words in defined)
         )
     plan = study.plan(reader) if reader.results.provenance.plan else ""
-    opening = fmt.sentences(study.design(reader), targets, study.prespecification(reader), plan)
+    opening = fmt.sentences(study.design(reader), targets, study.prespecification(reader, by_the_authors=True), plan)
     described = [each for each in reader.results.methods if each.statistic is None or each.statistic in reported]
     paragraphs = [
         references.paragraph((each for topic in topics for each in described if each.topic == topic), detail=False)
         for topics in PARAGRAPHS
     ]
     software = f"Analyses used calreport {reader.results.provenance.versions.get('calreport', '')}."
-    closing = Paragraph(fmt.sentences(study.uncertainty(reader), software))
+    paragraphs[-1] = Paragraph(fmt.sentences(paragraphs[-1].text, software))
     return Section(
         "methods",
         "Methods",
-        [Paragraph(opening), *shared.authors_account(reader), *paragraphs, closing, shared.deviations(reader)],
+        [Paragraph(opening), *shared.authors_account(reader), *paragraphs, shared.deviations(reader)],
     )
 
 
@@ -77,9 +102,7 @@ def _on(view: View, question: str) -> str:
     """What was found on one question."""
     match question:
         case "average":
-            return fmt.sentences(
-                results.average_numbers(view), results.average(view) if view.value("gap") is not None else ""
-            )
+            return results.average_in_numbers(view)
         case "range":
             return results.across_risk(view) if view.reader.has("slope") else ""
         case "groups":
@@ -98,14 +121,19 @@ def _introduced(view: View) -> str:
 def _results(reader: Reader) -> list[Part]:
     view = reader.primary
     first = f"The primary outcome was {_introduced(view)}." if len(reader.views) > 1 else ""
-    overall = fmt.sentences(first, *(_on(view, each) for each in ("average", "range", "separation", "benefit")))
+    overall = fmt.sentences(
+        first,
+        _on(view, "average"),
+        limits.wide_margin(view),
+        *(_on(view, each) for each in ("range", "separation", "benefit")),
+    )
     parts: list[Part] = [
         _cohort(view),
         Paragraph(overall, see=("table-main", "figure-main")),
         Paragraph(_on(view, "groups"), see=("table-groups", "table-contrasts")),
     ]
     elsewhere: dict[View, list[str]] = {}
-    for fault in problems.distinct(reader.faults):
+    for fault in reader.distinct_faults():
         if fault.view is not view:
             elsewhere.setdefault(fault.view, []).append(fault.problem.question)
     for other, questions in list(elsewhere.items())[: shared.SPOKEN_OF]:
@@ -113,16 +141,11 @@ def _results(reader: Reader) -> list[Part]:
         parts.append(
             Paragraph(fmt.sentences(f"For {_introduced(other)}, {fmt.uncapital(found)}", results.other_times(other)))
         )
-    compared = [each for each in models.matches(reader) if each.view in reader.events]
-    ranked = sorted(compared, key=lambda each: not each.clear_winners)[: shared.SPOKEN_OF]
-    parts.append(Paragraph(fmt.sentences(*map(models.placed, ranked)), see=("table-models",)))
+    compared = models.by_consequence(reader)[:2]
+    parts.append(Paragraph(fmt.sentences(*map(results.compared, compared)), see=("table-models",)))
     parts.append(Paragraph(fmt.sentences(*update.outlooks(reader)), see=("table-coefficients", "table-update")))
     serious = [limits.warning(reader, each) for each in limits.undermining(reader)]
-    parts.append(
-        Paragraph(
-            fmt.sentences(*serious, limits.wide_margin(view), limits.too_small(view), *limits.other_warnings(reader))
-        )
-    )
+    parts.append(Paragraph(fmt.sentences(*serious, limits.too_small(view), *limits.other_warnings(reader))))
     return parts
 
 
@@ -135,7 +158,7 @@ def _panels(reader: Reader) -> list[tuple[str, Panel]]:
         panels.append(
             (f"Calibration curve for {primary.shared_label}", curves.curve_panel(primary.rivals, "Calibration", order))
         )
-    grouped = focus if focus.gravity("groups") else primary
+    grouped = shared.spoken_of(reader, "groups")[0]
     many = [each for each in grouped.groupings if len(each.groups) > gaps.MANY_GROUPS and not each.per]
     if many and (funnel := gaps.funnel_panel(grouped, many[0], f"By {many[0].name}")):
         panels.append(
@@ -144,7 +167,10 @@ def _panels(reader: Reader) -> list[tuple[str, Panel]]:
     elif chosen := gaps.worst_groups([grouped], 12):
         which = "by group" if len(gaps.worst_groups([grouped], 13)) == len(chosen) else "in the groups of most concern"
         panels.append(
-            (f"Gaps {which}, for {grouped.label}", gaps.forest_panel([grouped], chosen, "Groups", label_width=1.3))
+            (
+                f"Gaps {which}, for {grouped.shared_label}",
+                gaps.forest_panel(grouped.rivals, chosen, "Groups", label_width=1.6, order=order),
+            )
         )
     if dimension := gaps.longer_dimension(focus):
         panels.append(
@@ -171,15 +197,16 @@ def _figure(reader: Reader) -> Figure:
     legend = fmt.sentences(*(f"({letter}) {words}." for letter, (words, _) in described))
     curved = [panel for panel in panels if isinstance(panel, CurvePanel)]
     note = fmt.sentences(legend, curves.reading(reader, curved) if curved else "", gaps.reading(reader, panels))
-    figure = Figure("main", "Calibration in the validation cohort", note, legend, panels, 3 if len(panels) == 3 else 2)
+    figure = Figure("main", "Calibration in the validation cohort", note, legend, panels, 2)
     return replace(figure, width=figure.width / 2) if len(panels) == 1 else figure
 
 
 def _supplement(reader: Reader, main: list[View]) -> list[Part]:
     with_groups = [view for view in reader.events if view.groupings]
-    named = [view for view in with_groups if view in (reader.primary, reader.focus) or reader.full]
+    in_text = {reader.primary, *shared.spoken_of(reader, "groups")}
+    named = [view for view in with_groups if view in in_text or reader.full]
     parts: list[Part] = [subjects.accounting(reader), subjects.characteristics(reader), subjects.follow_up(reader)]
-    if len(main) < len(reader.events):
+    if len(main) < len(reader.tabled):
         parts.append(measures.overall(reader))
     parts += [measures.adjustment(reader), measures.optimism(reader), measures.line(reader), measures.accuracy(reader)]
     parts += [groups.gaps(reader, with_groups, GAP_ROWS), groups.contrasts(reader, named, CONTRAST_ROWS)]

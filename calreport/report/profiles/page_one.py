@@ -31,7 +31,7 @@ from calreport.report.view import Reader, View, firsts, group_name
 from calreport.results import Place
 
 #: The most words on the page, and about how many a picture's titles and ticks, and the page's header, add.
-MOST_WORDS, WORDS_PER_PICTURE, HEADER_WORDS = 500, 30, 25
+MOST_WORDS, WORDS_PER_PICTURE, HEADER_WORDS = 500, 26, 16
 #: A grid of the other targets has at most this many rows and columns.
 GRID_ROWS, GRID_COLUMNS = 6, 8
 AUTHORS = "The authors’ conclusion"
@@ -43,11 +43,19 @@ class Room:
     lines: int
     limits: int
     authors_words: int
-    pictures: bool = True
+    #: Of the pictures, in inches.
+    height: float = 2.3
 
 
 #: Each is tried in turn, until the page holds it.
-ROOMS = (Room(9, 6, 6, 80), Room(7, 4, 4, 60), Room(5, 2, 3, 40), Room(3, 0, 2, 25), Room(0, 0, 1, 10, pictures=False))
+ROOMS = (
+    Room(10, 6, 6, 80, 2.6),
+    Room(8, 5, 4, 80),
+    Room(8, 1, 4, 60),
+    Room(6, 0, 3, 40),
+    Room(3, 0, 1, 25),
+    Room(0, 0, 1, 10, height=0),
+)
 
 
 def summaries(reader: Reader) -> Iterator[Summary]:
@@ -66,10 +74,12 @@ def _summary(reader: Reader, room: Room) -> Summary:
     listed = others if len(others) <= room.lines else []
     parts: list[Part] = [_numbers(reader, listed, room)]
     if others and not listed:
-        parts.append((_grid(reader) if room.pictures else None) or _by_verdict(others))
-    parts.append(Paragraph(_limits(reader, room, box.tone == "bad"), "Keep in mind."))
+        parts.append((_grid(reader) if room.height else None) or _by_verdict(others))
+    parts.append(
+        Paragraph(_limits(reader, room, not reader.faults and not limits.undermining(reader)), "Keep in mind.")
+    )
     parts.append(_authors_conclusion(reader, room))
-    pictures = _pictures(reader, room) if room.pictures else []
+    pictures = _pictures(reader, room) if room.height else []
     return Summary(study.cohort(view), box, subject, replies(view), pictures, [part for part in parts if part])
 
 
@@ -145,7 +155,7 @@ def _pictures(reader: Reader, room: Room) -> list[Figure]:
             alt,
             [panel],
             width=round(0.99 * PAGE_WIDTH * share / max(2, sum(shares)), 2),
-            height=2.3,
+            height=room.height,
         )
         for index, ((alt, panel), share) in enumerate(zip(panels.items(), shares, strict=True))
     ]
@@ -180,7 +190,7 @@ def _numbers(reader: Reader, others: Sequence[View], room: Room) -> Table:
         return faults[0].place if faults else None
 
     primary, focus = reader.primary, reader.focus
-    if room.pictures and focus is not primary and focus not in others:
+    if room.height and focus is not primary and focus not in others:
         others = [focus, *others]
     rows = [row(primary.label if others else group_name(None, None), primary.place, verdict(primary) if others else "")]
     for view in [primary, *others]:
@@ -194,7 +204,7 @@ def _numbers(reader: Reader, others: Sequence[View], room: Room) -> Table:
     note = fmt.sentences(
         reader.gap_note,
         "O/E: observed over predicted.",
-        "Shaded: the margin." if primary.margin and primary.groupings and room.pictures else "",
+        "Shaded: the margin." if primary.margin and primary.groupings and room.height else "",
     )
     return Table("summary", "", columns, [Block(None, rows)], [note])
 
@@ -245,14 +255,13 @@ def _by_verdict(others: Sequence[View]) -> Paragraph:
     return Paragraph(fmt.sentences(*listed), "The others.")
 
 
-def _limits(reader: Reader, room: Room, problem_found: bool) -> str:
+def _limits(reader: Reader, room: Room, all_said: bool) -> str:
     """By consequence. The headline has the first two serious findings and, where it names no problem, the study's size."""
     view = reader.primary
     serious = [limits.warning(reader, each) for each in limits.undermining(reader)[2:]]
     notes = []
-    if view.info.adjusted:
-        notes.append(limits.adjustment(view) if problem_found else limits.without_adjustment(view))
-    if problem_found:
+    if not all_said:
+        notes.append(limits.adjustment(view) if view.info.adjusted else "")
         said = reader.focus is view and view.conclusion.average == "no"
         notes += [] if said else [limits.wide_margin(view), limits.too_small(view)]
     notes += [
@@ -269,7 +278,7 @@ def _authors_conclusion(reader: Reader, room: Room) -> Part:
     words = (reader.study.report.text.conclusion or "").split()
     if len(words) <= room.authors_words:
         return Quotation(AUTHORS, reader.study.report.text.conclusion)
-    return Paragraph("It is too long for this page.", f"{AUTHORS}.", see=("section-conclusion",))
+    return Paragraph("It follows this page.", f"{AUTHORS}.", see=("section-conclusion",))
 
 
 def continued(reader: Reader, summary: Summary) -> Section:

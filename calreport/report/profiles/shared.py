@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterable, Sequence
 
 from calreport import formatting as fmt
 from calreport.report.elements import Block, Column, Listing, Paragraph, Part, Quotation, Section, Table, text
-from calreport.report.sentences import problems, study
+from calreport.report.sentences import study
 from calreport.report.view import Reader, View, firsts
-from calreport.results import Finding, Method, Question
+from calreport.results import Method, Question
 
 #: How many outcomes a section speaks of by name.
 SPOKEN_OF = 3
@@ -14,7 +14,7 @@ SPOKEN_OF = 3
 
 def spoken_of(reader: Reader, question: Question) -> list[View]:
     """The outcomes with a problem on this question, the worst first, or else the primary one."""
-    faults = problems.distinct([each for each in reader.faults if each.problem.question == question])
+    faults = reader.distinct_faults(question)
     return list(dict.fromkeys(each.view for each in faults))[:SPOKEN_OF] or [reader.primary]
 
 
@@ -39,13 +39,6 @@ def targets(reader: Reader) -> Part:
     if len(reader.study.targets) == 1:
         return Paragraph(defined[0][1], "What was predicted.")
     return Listing([Paragraph(definition, f"{name}.") for name, definition in defined])
-
-
-def by_code(findings: Iterable[Finding]) -> list[list[Finding]]:
-    grouped: dict[str, list[Finding]] = {}
-    for each in findings:
-        grouped.setdefault(each.code, []).append(each)
-    return list(grouped.values())
 
 
 class References:

@@ -45,6 +45,10 @@ def headline(reader: Reader) -> Headline:
 def _alike(fault: Fault, view: View) -> bool:
     """Whether the view has the same problem."""
     own = fault.problem
+    if own.kind == "average" and any(
+        each.is_onset and each.problem.direction == own.direction for each in view.faults()
+    ):
+        return True
     return any(
         (each.kind, each.direction, each.grouping, each.group) == (own.kind, own.direction, own.grouping, own.group)
         for each in view.conclusion.problems
@@ -128,20 +132,22 @@ def _also(faults: list[Fault]) -> str:
     ):
         scale = Scale.to_tell_apart(problem.predicted, problem.observed)
         aside.append(f"{scale.of(problem.predicted)} predicted, {scale.count(problem.observed)} observed")
-    further = f"{fmt.capital(fmt.plural(len(others) - 1, 'lesser problem'))} found too." if len(others) > 1 else ""
+    further = f"Further problems: {len(others) - 1:,}." if len(others) > 1 else ""
     bracket = f" ({': '.join(aside)})" if aside else ""
     return fmt.sentences(f"{subject} also {problems.claim(second)}{bracket}.", further)
 
 
 def _problem(reader: Reader, serious: list[Finding]) -> Headline:
-    faults = problems.distinct(reader.faults) or reader.faults[:1]
+    faults = reader.distinct_faults() or reader.faults[:1]
     worst = faults[0]
     span, earlier = _onset(worst)
+    several_times = sum(_alike(worst, each) for each in worst.view.along("horizon")) > 1
     which = span + starting(worst.view)
     if not which and worst.view.info is not reader.primary.info:
         which = f" {when(worst.view)}"
     lead = f"Problem found: {the_model(worst.view)} {problems.claim(worst)}{which}."
     detail = fmt.sentences(
+        f"It is worst at {worst.view.horizon}." if several_times else "",
         problems.evidence(worst),
         _mirror(worst),
         "" if span or len(faults) > 1 else _context(worst),
@@ -220,7 +226,7 @@ def _no_problem(reader: Reader) -> Headline:
     if elsewhere := _open_elsewhere(reader):
         parts.append(f"Not settled: {shortened([quoted(each.label) for each in elsewhere], 2)}.")
     if view.info.adjusted:
-        parts.append(limits.adjustment_in_brief(view))
+        parts.append(limits.adjustment(view))
     advice = "find out whether using it improves decisions, and keep checking it in use."
     if conclusion.wide_margin:
         advice = "choose a margin that suits so small a risk, and judge the model against that."
@@ -254,6 +260,6 @@ def _unsettled(reader: Reader) -> Headline:
         advice = limits.more_subjects(view)
     if view.margin is not None:
         room += f" The authors accept a {the_margin(view)}."
-    adjusted = limits.adjustment_in_brief(view) if view.info.adjusted else ""
+    adjusted = limits.adjustment(view) if view.info.adjusted else ""
     lead, detail = _with_comparison(reader, lead, fmt.sentences(numbers, room, adjusted))
     return Headline("open", lead, detail, advice)

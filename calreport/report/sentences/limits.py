@@ -1,7 +1,10 @@
 """What limits this study's results: its findings, its follow-up and its design."""
 
+from collections.abc import Iterable
+
 from calreport import formatting as fmt
 from calreport.report.sentences.phrases import Scale, named_model, quoted, shortened, the_margin
+from calreport.report.typesetting import value_text
 from calreport.report.view import Reader, View, firsts, group_name
 from calreport.results import Finding
 
@@ -9,6 +12,8 @@ NO_FOLLOW_UP = "horizon-beyond-follow-up"
 CENSORING = "informative-censoring"
 #: Findings that the conclusions, and the sections on their questions, already put into words.
 RESTATED = {"miscalibration", "subgroup-miscalibration", "calibration-slope", "drift"}
+#: Findings whose titles already say that they are about groups.
+ABOUT_GROUPS = {"group-contrast", "offsetting-gaps", "subgroup-miscalibration", "unstable-grouping"}
 #: The predictions themselves were wrongly made or exported, which comes before any advice on the model.
 WRONG_PREDICTIONS = {"inverted-predictions", "incoherent-predictions", "competing-as-censoring"}
 #: Page one has its own sentences on these.
@@ -20,14 +25,26 @@ NO_PREDICTION = {"no-prediction"}
 DEPENDS_ON = {"predictions": "predicted risk", "state": "current state", "entry": "date of entry"}
 
 
-def _is_allowed_for(reader: Reader, finding: Finding) -> bool:
-    adjusted = {info.place for info in reader.results.targets if info.adjusted}
-    return finding.code == CENSORING and finding.place.cohort in adjusted
+def _is_said_elsewhere(reader: Reader, finding: Finding) -> bool:
+    if finding.code == CENSORING:
+        return any(info.adjusted for info in reader.results.targets if info.place == finding.place.cohort)
+    if finding.code in ("group-contrast", "offsetting-gaps") and (
+        view := reader.by_place.get(finding.place.within(None))
+    ):
+        return view.gravity("groups" if finding.grouping else "range") > 0
+    return finding.code in RESTATED
 
 
 def caveats(reader: Reader) -> list[Finding]:
     """The findings that no conclusion states, the most serious first."""
-    return [each for each in reader.results.findings if each.code not in RESTATED and not _is_allowed_for(reader, each)]
+    return [each for each in reader.results.findings if not _is_said_elsewhere(reader, each)]
+
+
+def by_code(findings: Iterable[Finding]) -> list[list[Finding]]:
+    grouped: dict[str, list[Finding]] = {}
+    for each in findings:
+        grouped.setdefault(each.code, []).append(each)
+    return list(grouped.values())
 
 
 def undermining(reader: Reader) -> list[Finding]:
@@ -56,6 +73,23 @@ def line(reader: Reader, finding: Finding) -> str:
     return fmt.placed(place if starts_with_label else fmt.capital(place), finding.detail)
 
 
+def places(reader: Reader, findings: list[Finding], most: int) -> str:
+    """One code's findings, without those of the origin and the sets where single states have it too."""
+    repeating = {view.place for view in reader.views if view not in reader.events}
+    own = [each for each in findings if each.place.within(None) not in repeating] or findings
+    lines = list(dict.fromkeys(line(reader, each) for each in own))
+    rest = f"Likewise in {fmt.plural(len(lines) - most, 'other result')}." if len(lines) > most else ""
+    return fmt.sentences(*lines[:most], rest)
+
+
+def title(findings: list[Finding]) -> str:
+    """Of one code's findings. It must not sound true of the whole cohort where it is true only of groups."""
+    first, groups = findings[0], {(each.grouping, each.group) for each in findings}
+    if first.code in ABOUT_GROUPS or not all(group for _, group in groups):
+        return first.title
+    return f"In {'one group' if len(groups) == 1 else 'some groups'}, {fmt.uncapital(first.title)}"
+
+
 def warning(reader: Reader, finding: Finding) -> str:
     """A serious finding, for the headline."""
     if finding.code == NO_FOLLOW_UP:
@@ -76,25 +110,19 @@ def _depends_on(view: View) -> str:
     return fmt.listing([DEPENDS_ON[each] for each in view.info.censoring_depends_on])
 
 
-def adjustment_in_brief(view: View) -> str:
-    if not (reason := _depends_on(view)):
-        return f"The results allow for follow-up that may differ between kinds of {view.reader.noun}."
-    return f"How long {view.reader.nouns} were followed depended on their {reason}, and the results allow for that."
-
-
-def without_adjustment(view: View) -> str:
-    adjusted, plain = view.value("observed"), view.value("observed_unadjusted")
-    if adjusted is None or plain is None:
-        return ""
-    scale = Scale.to_tell_apart(adjusted, plain)
-    return (
-        f"Without allowing for follow-up, the outcome would seem to be {scale.of(plain)}, not {scale.count(adjusted)}."
-    )
-
-
 def adjustment(view: View) -> str:
     """Why the main estimate is the adjusted one, with the plain one beside it."""
-    return fmt.sentences(adjustment_in_brief(view), without_adjustment(view))
+    reader, reason = view.reader, _depends_on(view)
+    if reason:
+        words = f"Results allow for length of follow-up, which depended on {reason}"
+    else:
+        words = f"Results allow for follow-up that may differ between kinds of {reader.noun}"
+    if view.value("observed") is None or view.value("observed_unadjusted") is None:
+        return f"{words}."
+    adjusted, plain = (value_text(reader.number(view.place, each)) for each in ("observed", "observed_unadjusted"))
+    if adjusted == plain:
+        return f"{words}; that hardly changes this one."
+    return f"{words}; without that, the observed {adjusted}% would be {plain}%."
 
 
 def without_prediction(view: View) -> str:
@@ -187,7 +215,7 @@ def other_warnings(reader: Reader) -> list[str]:
         for each in caveats(reader)
         if each.severity == "warning" and each.code not in ABOUT_FOLLOW_UP and bears(each)
     ]
-    return [f"{each.title}." for each in firsts(relevant, lambda each: each.code)]
+    return [f"{title(own)}." for own in by_code(relevant)]
 
 
 def not_shown(view: View) -> str:

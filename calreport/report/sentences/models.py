@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 
 from calreport import formatting as fmt
-from calreport.report.sentences.phrases import quoted
+from calreport.report.sentences.phrases import quoted, starting, when
 from calreport.report.view import Reader, View, firsts
 from calreport.results import Comparison
 
@@ -44,6 +44,13 @@ def matches(reader: Reader) -> list[Match]:
     for each in reader.results.comparisons:
         grouped.setdefault((each.place, each.versus), []).append(each)
     return [Match(reader.by_place[place], versus, own) for (place, versus), own in grouped.items()]
+
+
+def by_consequence(reader: Reader) -> list[Match]:
+    """Those of the outcomes that a document shows, the ones with a clear winner first."""
+    every = matches(reader)
+    own = [each for each in every if any(view in reader.events for view in each.view.rivals)] or every
+    return sorted(own, key=lambda each: not each.clear_winners)
 
 
 def leading(reader: Reader) -> list[Match]:
@@ -104,4 +111,5 @@ def placed(match: Match, *, brief: bool = False) -> str:
     view = match.view
     if len(view.reader.views) == len(view.rivals):
         return f"{fmt.capital(outcome_of(match, brief))}."
-    return f"{view.shared_label}: {outcome_of(match, brief)}."
+    time = f" {when(view)}{starting(view)}" if view.reader.several_cohorts else ""
+    return f"For {quoted(view.outcome)}{time}, {outcome_of(match, brief)}."

@@ -6,7 +6,6 @@ from calreport.report.sentences.phrases import (
     Scale,
     against,
     chance_of,
-    direction_of,
     errs,
     had_it,
     quoted,
@@ -14,7 +13,7 @@ from calreport.report.sentences.phrases import (
     the_model,
     when,
 )
-from calreport.report.view import Fault, View, firsts
+from calreport.report.view import Fault, View
 
 
 def claim(fault: Fault) -> str:
@@ -219,27 +218,3 @@ def question(fault: Fault) -> str:
             return f"Were the right predictions of {outcome} supplied?"
         case "harm":
             return f"Why use {model} for decisions about {outcome}, if a rule that needs no model does better?"
-
-
-def _is_onset(fault: Fault) -> bool:
-    """Whether a group is merely the first to show an error that everybody has at a later horizon."""
-    view, problem = fault
-    gap = view.get("gap")
-    if problem.kind != "group" or not gap.side or direction_of(view.reader, gap.side) != problem.direction:
-        return False
-    if any(row.side for row in view.reader.table.rows("simultaneous_contrast", view.place.within(problem.grouping))):
-        return False
-    later = [each for other in view.along("horizon") for each in other.faults("average")]
-    return any(each.problem.direction == problem.direction and each.problem.gravity > problem.gravity for each in later)
-
-
-def distinct(faults: list[Fault]) -> list[Fault]:
-    """Each problem once, at its worst: not again at another time, nor for the origin that mirrors an event."""
-
-    def who(fault: Fault) -> tuple:
-        return fault.view.model, fault.problem.kind, fault.problem.grouping, fault.problem.group
-
-    own = [each for each in faults if not each.problem.secondary and not _is_onset(each)]
-    of_events = {who(each) for each in own if not each.view.stays}
-    kept = [each for each in own if each is own[0] or not (each.view.stays and who(each) in of_events)]
-    return firsts(kept, lambda each: (who(each), each.view.origin, each.view.destination, each.problem.direction))

@@ -1,7 +1,8 @@
 """What was found on each question, with its estimates and intervals, for the appendix and the manuscript."""
 
+from dataclasses import replace
+
 from calreport import formatting as fmt
-from calreport.report.sentences import problems
 from calreport.report.sentences.limits import rounded_up
 from calreport.report.sentences.phrases import (
     TOO,
@@ -25,18 +26,40 @@ def _share(view: View, place: Place, statistic: str) -> str:
     return f"{value_text(view.reader.number(place, statistic))}%"
 
 
-def average_numbers(view: View) -> str:
+def _against_margin(view: View) -> str:
+    """Where the interval lies, to follow "The interval is" or "was"."""
+    verdict, answer = view.judged_gap.verdict, view.conclusion.average
+    if verdict is None:
+        return ""
+    relation = {"within-margin": "wholly within", "outside-margin": "wholly beyond", "inconclusive": "partly beyond"}
+    words = f"{relation[verdict]} the {the_margin(view)}"
+    if verdict == "within-margin" and answer == "no":
+        return f"{words}, but large beside the risk itself"
+    if verdict != "inconclusive" and answer == "unsettled":
+        return f"{words}, but too few were followed that long for it to be relied on"
+    return words
+
+
+def average_in_numbers(view: View) -> str:
     reader, place = view.reader, view.place
     if view.value("gap") is None:
-        return why_absent(view.get("gap"))
+        return f"There was no estimate. {why_absent(view.get('gap'))}"
     ratio = "" if view.value("oe_ratio") is None else f" and an O/E ratio of {stated(reader, place, 'oe_ratio')}"
-    return (
+    said = [
         f"The mean prediction was {_share(view, place, 'predicted')} and the observed probability"
         f" {_share(view, place, 'observed')}, a gap ({reader.sign}) of {stated(reader, place, 'gap', ' points')}{ratio}."
-    )
+    ]
+    if view.judged_gap.statistic == "gap_corrected":
+        said.append(f"Corrected for optimism, the gap was {stated(reader, place, 'gap_corrected', ' points')}.")
+    if view.conclusion.average == "no":
+        said.append(f"Predictions were thus {TOO[direction_of(reader, view.judged_gap.estimate or 0.0)]} on average.")
+    if judged := _against_margin(view):
+        said.append(f"The gap’s interval lay {judged}.")
+    return fmt.sentences(*said)
 
 
 def average(view: View) -> str:
+    """Where a table has the numbers."""
     gap, answer = view.judged_gap, view.conclusion.average
     if gap.estimate is None:
         return why_absent(gap)
@@ -46,20 +69,8 @@ def average(view: View) -> str:
         opening = "Predictions were right on average."
     else:
         opening = "The data do not settle whether predictions were right on average."
-    if gap.verdict == "within-margin" and answer == "no":
-        judged = f", which is within the {the_margin(view)} but large beside the risk itself"
-    elif answer == "unsettled" and gap.verdict in ("within-margin", "outside-margin"):
-        judged = ", but too few were followed that long for it to be relied on"
-    elif gap.verdict:
-        relation = {
-            "within-margin": "wholly within",
-            "outside-margin": "wholly beyond",
-            "inconclusive": "partly beyond",
-        }
-        judged = f", which is {relation[gap.verdict]} the {the_margin(view)}"
-    else:
-        judged = ""
     corrected = ", corrected for optimism," if gap.statistic == "gap_corrected" else ""
+    judged = f", which is {_against_margin(view)}" if gap.verdict else ""
     return f"{opening} The interval{corrected} allows them to be {allowed(view.reader, gap)}{judged}."
 
 
@@ -70,7 +81,8 @@ def _worst_stretch(fault: Fault) -> str:
     predicted, observed = (
         fmt.points(each, signed=False, places=view.reader.places) for each in (problem.predicted, problem.observed)
     )
-    return f"Among {problems.stretch(view, problem.risk_group)}, {predicted}% was predicted and {observed}% observed."
+    among = "" if problem.subjects is None else f" among {fmt.plural(problem.subjects, view.reader.noun)}"
+    return f"The clearest error was where the mean prediction was {predicted}%: {observed}% was observed{among}."
 
 
 def _range_verdict(view: View) -> str:
@@ -221,20 +233,32 @@ def centres(view: View) -> str:
 def separation(view: View) -> str:
     reader, faults = view.reader, view.faults("separation")
     if view.value("auc") is None:
-        return f"There is no AUC. {why_absent(view.get('auc'))}"
-    if faults and faults[0].problem.kind == "inverted":
-        opening = "Higher predictions went with fewer outcomes"
-    else:
-        opening = {
-            "yes": "The model told high risk from low",
-            "no": "The model did little or no better than chance at telling high risk from low",
-        }.get(view.conclusion.separation, "The data do not settle whether the model tells high risk from low")
-    brier = (
-        ""
-        if view.value("brier") is None
-        else f", and the Brier score {stated(reader, view.place, 'brier', places=score_places(view))}"
-    )
-    return f"{opening}: the AUC was {stated(reader, view.place, 'auc', places=2)}{brier}."
+        return f"There was no AUC. {why_absent(view.get('auc'))}"
+    measures = f"the AUC was {stated(reader, view.place, 'auc', places=2)}"
+    if view.value("brier") is not None:
+        measures += f" and the Brier score {stated(reader, view.place, 'brier', places=score_places(view))}"
+    if not faults:
+        return f"{fmt.capital(measures)}."
+    if faults[0].problem.kind == "inverted":
+        return f"Higher predictions went with fewer outcomes: {measures}."
+    return f"Discrimination was little or no better than chance: {measures}."
+
+
+def compared(match: Match) -> str:
+    """Two models' paired differences, and which that favours."""
+    view, reader = match.view, match.view.reader
+    paired = view.place._replace(versus=match.versus)
+    differences = [
+        f"{stated(reader, paired, statistic, places=places)} in the {name}"
+        for statistic, name, places in (
+            ("auc_difference", "AUC", 3),
+            ("brier_difference", "Brier score", score_places(view)),
+        )
+        if reader.table.value(paired, statistic) is not None
+    ]
+    first, second = map(quoted, match.models)
+    numbers = f"The differences, {first} less {second}, were {fmt.listing(differences)}." if differences else ""
+    return fmt.sentences(models.placed(match, brief=True), numbers)
 
 
 def score_places(view: View) -> int:
@@ -248,10 +272,10 @@ def benefit(view: View) -> str:
     gains = [row for row in reader.table.rows("net_benefit_gain", view.place) if row.estimate is not None]
     if not gains:
         return ""
-    shown = [
-        f"{number_text(reader.number(row.place, row.statistic, interval=True))} at {fmt.plain_percent(row.threshold or 0.0)}"
-        for row in gains
-    ]
+    shown = []
+    for row in gains:
+        gain = replace(reader.number(row.place, row.statistic, interval=True, places=reader.places), format="points")
+        shown.append(f"{number_text(gain)} at a threshold of {fmt.plain_percent(row.threshold or 0.0)}")
     return (
         f"Against the better of treating all and treating none, the model’s gain in net benefit per 100 {reader.nouns}"
         f" was {fmt.listing(shown)}."

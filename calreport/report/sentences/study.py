@@ -15,7 +15,8 @@ DESIGNS = {
 
 def design(reader: Reader) -> str:
     name, meaning = DESIGNS[reader.study.design]
-    return f"{name}, {meaning}. Population: {reader.study.population.rstrip('.')}."
+    article = "an" if name[0] in "AE" else "a"
+    return f"This was {article} {name.lower()}, {meaning}. The population was: {reader.study.population.rstrip('.')}."
 
 
 def size(view: View) -> str:
@@ -135,7 +136,8 @@ def plan(reader: Reader) -> str:
     return f"The analysis plan was locked on {lock.locked_on}, and {state}. {predictions}"
 
 
-def prespecification(reader: Reader) -> str:
+def prespecification(reader: Reader, *, by_the_authors: bool = False) -> str:
+    """Authors who write of their own study would not say what it leaves unstated."""
     lock = reader.results.provenance.plan
     post_hoc, stated, unstated = [], [], []
     for each in reader.study.subgroups:
@@ -148,11 +150,11 @@ def prespecification(reader: Reader) -> str:
     sentences = []
     if stated:
         sentences.append(
-            f"{'In the locked plan' if lock else 'Prespecified, according to the authors'}: {fmt.listing(stated)}."
+            f"Groups by {fmt.listing(stated)} were {'in the locked plan' if lock else 'declared to be prespecified'}."
         )
     if post_hoc:
-        sentences.append(f"Chosen afterwards: {fmt.listing(post_hoc)}.")
-    if unstated:
+        sentences.append(f"Groups by {fmt.listing(post_hoc)} were not prespecified.")
+    if unstated and not by_the_authors:
         verb = "was" if len(unstated) == 1 else "were"
         sentences.append(
             f"The study does not say whether {fmt.listing(unstated)} {verb} chosen before outcomes were seen."

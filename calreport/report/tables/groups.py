@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from calreport import formatting as fmt
 from calreport.report.elements import Block, Cell, Column, Judged, Table, text
 from calreport.report.sentences.answers import answer
+from calreport.report.sentences.phrases import TOO, direction_of
 from calreport.report.sentences.results import trend_places, trend_unit
 from calreport.report.tables.measures import ANSWER, accuracy_cells, accuracy_columns, stub
 from calreport.report.view import EVERYBODY, Reader, View, group_name, keep_worst
@@ -62,8 +63,8 @@ def gaps(reader: Reader, views: Sequence[View], room: int) -> Table:
             *(reader.cell(place, each) for each in ("events", "predicted", "observed")),
             reader.cell(place, "gap", interval=True),
             reader.cell(place, "oe_ratio"),
-            Judged(MARGIN[gap.verdict], "bad")
-            if gap.verdict and place in view.group_gravities
+            Judged(TOO[direction_of(reader, gap.estimate or 0.0)], "bad")
+            if place in view.group_gravities
             else MARGIN[gap.verdict],
         ]
 
@@ -75,13 +76,16 @@ def gaps(reader: Reader, views: Sequence[View], room: int) -> Table:
         )
         for view in shown
     ]
-    columns = [text("Group"), Column(reader.nouns.capitalize()), Column("Effective size"), Column("Censored")]
-    columns += [Column("Events"), Column("Predicted, %"), Column("Observed, %"), reader.with_ci("Gap, points")]
-    columns += [Column("O/E"), Column("Margin", "word")]
+    columns = [text("Group"), Column("n"), Column("Effective n"), Column("Censored")]
+    columns += [Column("Events"), Column("Pred.,\u00a0%"), Column("Obs.,\u00a0%"), reader.with_ci("Gap, points")]
+    columns += [Column("O/E"), Column("Result", "word")]
     total = sum(len(view.group_gaps()) for view in views)
     notes = [
         reader.gap_note,
-        "Margin: whether the whole interval is within it or outside it." if reader.settings.margin else "",
+        "Too high, too low: beyond chance, allowing for the number of groups, and large enough to matter."
+        if any(view.group_gravities for view in shown)
+        else "",
+        "Within, outside: where the whole interval lies against the margin." if reader.settings.margin else "",
         left_out(sum(len(block.rows) for block in blocks), total, "gaps"),
     ]
     return Table("groups", "Predicted and observed probabilities by group", columns, blocks, notes)
@@ -96,6 +100,8 @@ def contrasts(reader: Reader, views: Sequence[View], room: int) -> Table:
         return abs(clear), view in (reader.focus, reader.primary), -(1.0 if row.p_value is None else row.p_value)
 
     every = [(view, row) for view in views for row in reader.table.rows("contrast", view.place)]
+    if not reader.full:
+        every = [(view, row) for view, row in every if row.estimate is not None]
     blocks: dict[View, list[list[Cell]]] = {}
     tested = set()
     for view, row in keep_worst(every, reader.room(room), weight):
@@ -167,10 +173,17 @@ def centres(reader: Reader, views: Sequence[View]) -> Table:
 def accuracy(reader: Reader, groups: Sequence[tuple[View, Place]]) -> Table:
     blocks: dict[View, list[list[Cell]]] = {}
     for view, place in groups:
-        blocks.setdefault(view, []).append([_name(place), *accuracy_cells(view, place)])
+        blocks.setdefault(view, [[EVERYBODY, *accuracy_cells(view, view.place)]]).append(
+            [_name(place), *accuracy_cells(view, place)]
+        )
     rows = [Block(_heading(view), own) for view, own in blocks.items()]
+    note = f"{reader.nouns.capitalize()} within a group are often more alike, which lowers the AUC without any fault in the model."
     return Table(
-        "group-accuracy", "Discrimination and accuracy by group", [text("Group"), *accuracy_columns(reader)], rows
+        "group-accuracy",
+        "Discrimination and accuracy by group",
+        [text("Group"), *accuracy_columns(reader)],
+        rows,
+        [note],
     )
 
 

@@ -87,7 +87,7 @@ def line(reader: Reader) -> Table:
         values = [reader.cell(view.place, each, interval=True) for each in ("slope", "intercept", "ici")]
         return [*values, reader.cell(view.place, "e90"), answer(view, "range")]
 
-    views = [view for view in reader.events if reader.table.has(view.place, "slope")]
+    views = [view for view in reader.tabled if reader.table.has(view.place, "slope")]
     columns = [stub(reader, views), *map(reader.with_ci, ["Slope", "Intercept", "ICI, points"]), Column("E90"), ANSWER]
     scale = "logit" if reader.settings.link == "logit" else "complementary log-log"
     notes = [
@@ -112,7 +112,7 @@ def accuracy_columns(reader: Reader) -> list[Column]:
 
 
 def accuracy(reader: Reader) -> Table:
-    views = [view for view in reader.events if reader.table.has(view.place, "auc")]
+    views = [view for view in reader.tabled if reader.table.has(view.place, "auc")]
     blocks = reader.blocks(views, lambda view: [*accuracy_cells(view, view.place), answer(view, "separation")])
     note = (
         "AUC: 0.5 is chance and 1 is perfect. Brier score: the mean squared error. Scaled Brier score: 0 is as good as"
@@ -130,9 +130,9 @@ def net_benefit(reader: Reader, views: Sequence[View]) -> Table:
                 [
                     "" if index else view.label,
                     fmt.plain_percent(row.threshold or 0.0),
-                    reader.cell(row.place, "net_benefit", interval=True),
-                    reader.cell(row.place, "net_benefit_all"),
-                    reader.cell(row.place, "net_benefit_gain", interval=True),
+                    reader.per_hundred(row.place, "net_benefit", interval=True),
+                    reader.per_hundred(row.place, "net_benefit_all"),
+                    reader.per_hundred(row.place, "net_benefit_gain", interval=True, signed=True),
                     "" if index else answer(view, "benefit"),
                 ]
             )
@@ -157,12 +157,12 @@ def _comparison_row(match: models.Match, comparison: Comparison) -> list[Cell]:
         better = Judged(
             f"{comparison.better}, {comparison.certainty}ly", "good" if comparison.certainty == "clear" else "open"
         )
-    return [
-        label,
-        *(reader.cell(place.by(model), statistic, places=places) for model in match.models),
-        reader.cell(place._replace(versus=match.versus), f"{statistic}_difference", interval=True, places=places),
-        better,
-    ]
+    paired, difference = place._replace(versus=match.versus), f"{statistic}_difference"
+    if comparison.measure == "benefit":
+        own = [reader.per_hundred(place.by(model), statistic) for model in match.models]
+        return [label, *own, reader.per_hundred(paired, difference, interval=True, signed=True), better]
+    own = [reader.cell(place.by(model), statistic, places=places) for model in match.models]
+    return [label, *own, reader.cell(paired, difference, interval=True, places=places), better]
 
 
 def side_by_side(reader: Reader, matches: Sequence[models.Match]) -> Table:

@@ -8,8 +8,8 @@ from calreport.report.tables.measures import stub
 from calreport.report.view import Reader, View, firsts
 from calreport.results import Tally
 
-#: The cohorts that the table of characteristics has room for, and the groups that it lists of one grouping.
-COHORTS_ACROSS, LISTED_GROUPS = 3, 12
+#: The cohorts that the tables of accounts and of characteristics have room for, and the groups listed of one grouping.
+ACCOUNTS_ACROSS, COHORTS_ACROSS, LISTED_GROUPS = 7, 4, 12
 
 
 def _tallies(view: View, table: str) -> list[Tally]:
@@ -43,35 +43,29 @@ def _population_label(view: View, every: Sequence[View]) -> str:
     return f"{view.origin} at {view.landmark}" if len({each.origin for each in every}) > 1 else f"At {view.landmark}"
 
 
+def _spaced(every: list[View], most: int) -> tuple[list[View], list[str]]:
+    """As many cohorts as a table has columns for, from the first to the last, and its note on the rest."""
+    if len(every) <= most:
+        return every, []
+    shown = [every[round(index * (len(every) - 1) / (most - 1))] for index in range(most)]
+    return shown, [f"{most} of the {len(every)} cohorts are shown; results.json has them all."]
+
+
 def accounting(reader: Reader) -> Table:
     """Only where somebody in the data is not in a cohort."""
-    views = populations(reader)
+    every = populations(reader)
+    views, notes = _spaced(every, ACCOUNTS_ACROSS)
     by_view = [{each.row: each for each in _tallies(view, "accounting")} for view in views]
-    kinds = firsts((each for own in by_view for each in own.values()), lambda each: each.row)
-    reasons = [
-        each.row
-        for each in kinds
-        if each.reason != "total" and any(own[each.row].value != 0 for own in by_view if each.row in own)
-    ]
+    kinds = firsts((each for own in by_view for each in own.values() if each.value != 0), lambda each: each.row)
     rows: list[list[Cell]] = []
-    for view, own in zip(views, by_view, strict=True):
-        total = next((each for each in own.values() if each.reason == "total"), None)
-        absent = [_count(own[reason]) if reason in own else Number(0, "count") for reason in reasons]
-        rows.append(
-            [
-                _population_label(view, views),
-                _count(total) if total else "",
-                *absent,
-                reader.cell(view.place.of(None), "n"),
-            ]
-        )
-    columns = [
-        text(reader.nouns.capitalize()),
-        Column("In the data"),
-        *(Column(each, spanner="Left out") for each in reasons),
-        Column("Analysed"),
-    ]
-    return Table("accounting", "From the data to the cohort", columns, [Block(None, rows if reasons else [])])
+    for kind in kinds:
+        counts = [_count(own[kind.row]) if kind.row in own else Number(0, "count") for own in by_view]
+        rows.append([kind.row if kind.reason == "total" else f"Less: {fmt.uncapital(kind.row)}", *counts])
+    rows.append(["Analysed", *(reader.cell(view.place.of(None), "n") for view in views)])
+    columns = [text(reader.nouns.capitalize()), *(Column(_population_label(view, every)) for view in views)]
+    return Table(
+        "accounting", "From the data to the cohort", columns, [Block(None, rows if len(kinds) > 1 else [])], notes
+    )
 
 
 def _described(view: View) -> dict[tuple[str, str], Cell]:
@@ -105,7 +99,7 @@ def _described(view: View) -> dict[tuple[str, str], Cell]:
 
 def characteristics(reader: Reader) -> Table:
     every = populations(reader)
-    views = every if len(every) <= COHORTS_ACROSS + 1 else [every[0], every[len(every) // 2], every[-1]]
+    views, notes = _spaced(every, COHORTS_ACROSS)
     described = [_described(view) for view in views]
     levels: dict[str, list[str]] = {each.name: [] for each in reader.study.subgroups}
     for name, level in dict.fromkeys(key for own in described for key in own):
@@ -118,11 +112,6 @@ def characteristics(reader: Reader) -> Table:
     for view in views:
         size = "" if view.size is None else f" (n\u00a0=\u00a0{fmt.count(view.size)})"
         columns.append(Column(_population_label(view, every) + size))
-    notes = (
-        [f"{len(views)} of the {len(every)} cohorts are shown; results.json has them all."]
-        if len(views) < len(every)
-        else []
-    )
     if reader.study.data.weights:
         notes.append("Counts and their shares are of the sample, without weights.")
     if reader.results.imputations > 1:
