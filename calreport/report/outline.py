@@ -62,4 +62,4 @@ def _with_commas(items: list[Item]) -> Iterable[Span]:
     for index, item in enumerate(items):
         if index:
             yield Span(", ")
-        yield Span(item.name, "link", item.anchor)
+        yield Span(item.name.replace(" ", "\u00a0") if item.label else item.name, "link", item.anchor)

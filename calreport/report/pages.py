@@ -22,34 +22,12 @@ from calreport.resources import TEMPLATES
 from calreport.study import Report
 
 #: The sections that have no template of their own. Each is set by section.html, unless "sections/NAME.html" is given.
-SECTIONS = [
-    "conclusion",
-    "subjects",
-    "overall",
-    "curves",
-    "subgroups",
-    "performance",
-    "net-benefit",
-    "models",
-    "update",
-    "findings",
-    "methods",
-    "signatures",
-    "group-gaps",
-    "contrasts",
-    "within-groups",
-    "coherence",
-    "sensitivity",
-    "further",
-    "provenance",
-    "tripod",
-    "problems",
-    "questions",
-    "glossary",
-    "results",
-    "references",
-    "supplement",
-]
+SECTIONS = (
+    "conclusion", "subjects", "overall", "curves", "subgroups", "performance", "net-benefit", "models", "update",
+    "findings", "methods", "signatures", "group-gaps", "contrasts", "within-groups", "coherence", "sensitivity",
+    "further", "provenance", "tripod", "problems", "averages", "questions", "glossary", "results", "references",
+    "exhibits", "supplement",
+)  # fmt: skip
 
 
 def _finalize(value: Any) -> Any:

@@ -167,7 +167,7 @@ class Reader:
         return self.number(place, statistic, interval=interval, places=places)
 
     def per_hundred(self, place: Place, statistic: str, *, interval: bool = False, signed: bool = False) -> Cell:
-        """For net benefit, which is read as a number of patients."""
+        """Whatever its stored format, as for net benefit, which is read as a number of patients."""
         cell = self.cell(place, statistic, interval=interval, places=self.places)
         return replace(cell, format="points" if signed else "probability") if isinstance(cell, Number) else cell
 

@@ -10,6 +10,7 @@ from calreport import formatting as fmt
 from calreport.report.elements import PAGE_WIDTH, Figure, Panel
 from calreport.report.figures.marks import Gaps
 from calreport.report.figures.panels import ForestPanel, FunnelPanel, TrendPanel
+from calreport.report.figures.style import CHARACTERS_PER_INCH
 from calreport.report.view import Reader, View, firsts, group_name, keep_worst
 from calreport.results import GroupingInfo, Place
 from calreport.study import MISSING_GROUP
@@ -18,7 +19,6 @@ from calreport.study import MISSING_GROUP
 MANY_GROUPS = 15
 #: The rows that a forest has room for, and the inches that their labels may take.
 FOREST_ROWS, LABEL_WIDTH = 36, 1.9
-NAMED_IN_FUNNEL = 3
 #: Fewer times than this are read more easily from the table.
 LEAST_TIMES = 3
 
@@ -86,8 +86,10 @@ def forest(views: Sequence[View], name: str = "groups", caption: str = "The gap 
     )
     order = list(dict.fromkeys(each.model for view in views for each in view.rivals))
     groups = worst_groups(views, FOREST_ROWS if len(order) == 1 else FOREST_ROWS // len(order), few)
-    # Labels take about a twelfth of an inch for each character.
-    labels = min(LABEL_WIDTH, max((len(group_name(each.grouping, each.group)) for each in groups), default=0) / 12)
+    labels = min(
+        LABEL_WIDTH,
+        max((len(group_name(each.grouping, each.group)) for each in groups), default=0) / CHARACTERS_PER_INCH,
+    )
     width = PAGE_WIDTH if len(views) > 1 else 0.75 * PAGE_WIDTH
     layout = {"order": order, "label_width": LABEL_WIDTH, "axes_width": (width - labels) / len(views) - 0.15}
     panels = [
@@ -131,7 +133,7 @@ def overview(views: Sequence[View], total: int) -> Figure:
     return Figure("overview", caption, reading(reader, panels), alt, panels)
 
 
-def funnel_panel(view: View, grouping: GroupingInfo, title: str, named: int = NAMED_IN_FUNNEL) -> FunnelPanel | None:
+def funnel_panel(view: View, grouping: GroupingInfo, title: str) -> FunnelPanel | None:
     reader = view.reader
     sized = [(reader.table.value(gap.place.of(None), "n"), gap) for gap in view.group_gaps([grouping])]
     shown = [(size, gap) for size, gap in sized if size and gap.estimate is not None and gap.se is not None]
@@ -141,7 +143,7 @@ def funnel_panel(view: View, grouping: GroupingInfo, title: str, named: int = NA
     # The error of a group of one, if errors shrink with the root of the size.
     unit_error = float(np.median([(gap.se or 0.0) * size**0.5 for size, gap in shown]))
     off = [index for index, place in enumerate(places) if place in view.group_gravities]
-    worst = keep_worst(off, named, lambda index: view.group_gravities[places[index]])
+    worst = keep_worst(off, 1, lambda index: view.group_gravities[places[index]])
     return FunnelPanel(
         title=title,
         x_label=f"{reader.nouns.capitalize()} in the group",

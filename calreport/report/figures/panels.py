@@ -213,7 +213,7 @@ class FunnelPanel(GapPanel):
 
     reach: float
     centre: float
-    #: For those that are named, by their index.
+    #: Of the points that are named, by their index.
     names: dict[int, str]
 
     def height(self, style: Style, width: float) -> float:

@@ -79,7 +79,7 @@ def _subjects(reader: Reader) -> Section:
         )
     else:
         assumption = "Everybody’s outcome is known, so no assumption about censoring is needed."
-    parts += [Paragraph(fmt.sentences(assumption, limits.prediction_age(reader.primary))), subjects.follow_up(reader)]
+    parts += [Paragraph(fmt.sentences(assumption, limits.prediction_age(reader))), subjects.follow_up(reader)]
     if reader.full:
         parts += [
             curves.follow_up(each, f"follow-up-{index}") for index, each in enumerate(subjects.populations(reader))
@@ -130,9 +130,7 @@ def _curves(reader: Reader) -> list[Part]:
     caption = "Calibration curves" + (
         f": the {len(shown)} of {len(every)} that matter most" if len(shown) < len(every) else ""
     )
-    # Page one has the only curve.
-    alone = shown == [reader.primary] and len(reader.views) == 1
-    return [] if alone and not reader.full else [curves.calibration(reader, shown, caption=caption)]
+    return [curves.calibration(reader, shown, caption=caption)]
 
 
 def _range(reader: Reader) -> Section:
@@ -187,7 +185,7 @@ def _groups(reader: Reader) -> Section:
                 "Groups and cut points that are chosen afterwards can show striking gaps by chance.",
                 "The annex has each group’s results.",
             ),
-            see=("table-groups", "table-contrasts", "table-trends", "table-centres"),
+            see=("table-groups", "table-trends", "table-centres", "table-contrasts"),
         ),
         caution(
             "Two separate intervals are not a contrast.",

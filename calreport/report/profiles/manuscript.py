@@ -92,7 +92,7 @@ def _cohort(view: View) -> Paragraph:
     censored = reader.table.value(view.place.of(None), "censored")
     if censored and view.size:
         said.append(f"The outcome was censored for {fmt.count(censored)} ({fmt.percent(censored / view.size)}).")
-    said += [limits.without_prediction(view), limits.prediction_age(view), limits.imputation(view)]
+    said += [limits.without_prediction(view), limits.prediction_age(reader), limits.imputation(view)]
     if view.info.adjusted:
         said += [limits.adjustment(view), limits.rarely_followed(view)]
     return Paragraph(fmt.sentences(*said), see=("table-characteristics", "table-follow-up"))

@@ -1,5 +1,6 @@
 """Page one: the headline, the answers, the pictures and numbers behind them, and what limits them."""
 
+import textwrap
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
@@ -22,13 +23,14 @@ from calreport.report.elements import (
 )
 from calreport.report.figures import curves, gaps
 from calreport.report.figures.panels import ForestPanel
+from calreport.report.figures.style import CHARACTERS_PER_INCH, LINE
 from calreport.report.sentences import limits, study
 from calreport.report.sentences.answers import replies, verdict
 from calreport.report.sentences.headline import headline
 from calreport.report.sentences.phrases import quoted, shortened, starting, when
 from calreport.report.typesetting import flat
 from calreport.report.view import Reader, View, firsts, group_name
-from calreport.results import Place
+from calreport.results import GroupingInfo, Place
 
 #: The most words on the page, and about how many a picture's titles and ticks, and the page's header, add.
 MOST_WORDS, WORDS_PER_PICTURE, HEADER_WORDS = 500, 26, 16
@@ -126,6 +128,21 @@ def _named_elsewhere(reader: Reader) -> Panel | None:
     return None
 
 
+def _forest(view: View, groupings: list[GroupingInfo], room: Room, label_width: float) -> ForestPanel | None:
+    """As many of the worst groups as the picture's height holds, once their labels are wrapped."""
+    lines = (room.height - 0.85) / LINE
+    for most in range(room.groups, 0, -1):
+        groups = gaps.worst_groups([view], most, groupings)
+        names = [group_name(each.grouping, each.group) for each in groups]
+        needed = 1 + sum(len(textwrap.wrap(name, int(CHARACTERS_PER_INCH * label_width))) for name in names)
+        if groups and needed <= lines:
+            whole = len(gaps.worst_groups([view], most + 1, groupings)) == len(groups)
+            return gaps.forest_panel(
+                [view], groups, "In each group" if whole else "Groups of most concern", label_width=label_width
+            )
+    return None
+
+
 def _pictures(reader: Reader, room: Room) -> list[Figure]:
     view, panels = reader.primary, dict[str, Panel]()
     third = _named_elsewhere(reader)
@@ -137,16 +154,25 @@ def _pictures(reader: Reader, room: Room) -> list[Figure]:
         shown = [each for each in view.rivals if each.model in order]
         panels["Observed against predicted risk."] = curves.curve_panel(shown, "From low to high risk", order)
     drawn = {fault.problem.grouping for fault in drifts}
-    every = gaps.worst_groups([view], room.groups + 1, [each for each in view.groupings if each.name not in drawn])
-    groups = gaps.worst_groups([view], room.groups, [each for each in view.groupings if each.name not in drawn])
-    if groups:
-        title = "In each group" if len(every) == len(groups) else "Groups of most concern"
-        label_width = 1.0 if third else 1.45
-        panels["The gap in groups."] = gaps.forest_panel([view], groups, title, label_width=label_width)
+    many = [each for each in view.groupings if len(each.groups) > gaps.MANY_GROUPS and not each.per]
+    crowded = next(
+        (
+            each
+            for each in many
+            if len(view.groupings) == 1 or each.name in {place.grouping for place in view.group_gravities}
+        ),
+        None,
+    )
+    if crowded and (funnel := gaps.funnel_panel(view, crowded, f"By {crowded.name}")):
+        panels["Groups’ gaps against their sizes."] = funnel
+    elif forest := _forest(
+        view, [each for each in view.groupings if each.name not in drawn], room, 1.0 if third else 1.6
+    ):
+        panels["The gap in groups."] = forest
     if third:
         panels["The gap that the headline names."] = replace(third, y_label="Gap, points")
     # Labels make a forest wider than its neighbours.
-    shares = [1.2 if isinstance(panel, ForestPanel) else 1.0 for panel in panels.values()]
+    shares = [1.25 if isinstance(panel, ForestPanel) else 1.0 for panel in panels.values()]
     return [
         Figure(
             f"summary-{index}",
@@ -213,7 +239,7 @@ def _cell(views: Sequence[View]) -> Cell:
     if not views:
         return ""
     judged = verdict(_worst_view(views))
-    return Judged({"bad": "Problem", "good": "None", "open": "Unsettled"}[judged.tone], judged.tone)
+    return Judged({"bad": "Found", "good": "Not found", "open": "Unsettled"}[judged.tone], judged.tone)
 
 
 def _grid(reader: Reader) -> Table | None:
@@ -231,7 +257,7 @@ def _grid(reader: Reader) -> Table | None:
 
     def label(line: View) -> str:
         parts = [f"From {line.landmark}"] if len({each.window.landmark for each in lines}) > 1 else []
-        return ", ".join([*parts, line.model] if reader.several_models else parts) or "Found"
+        return ", ".join([*parts, line.model] if reader.several_models else parts) or "Problems"
 
     if len(horizons) < len(lines) and len(horizons) <= 2:
         rows = [[f"{horizon.horizon} ahead", *(at(line, horizon) for line in lines)] for horizon in horizons]
@@ -239,7 +265,12 @@ def _grid(reader: Reader) -> Table | None:
     else:
         rows = [[label(line), *(at(line, horizon) for horizon in horizons)] for line in lines]
         labels = [horizon.horizon for horizon in horizons]
-    return Table("grid", "", [text("Problems"), *(Column(each, "word") for each in labels)], [Block(None, rows)])
+    return Table(
+        "grid",
+        "",
+        [text("Problems" if len(rows) > 1 else "Looking ahead"), *(Column(each, "word") for each in labels)],
+        [Block(None, rows)],
+    )
 
 
 def _by_verdict(others: Sequence[View]) -> Paragraph:
@@ -256,21 +287,23 @@ def _by_verdict(others: Sequence[View]) -> Paragraph:
 
 
 def _limits(reader: Reader, room: Room, all_said: bool) -> str:
-    """By consequence. The headline has the first two serious findings and, where it names no problem, the study's size."""
+    """By consequence. The headline has two serious findings and, with `all_said`, the margin and the study's size."""
     view = reader.primary
     serious = [limits.warning(reader, each) for each in limits.undermining(reader)[2:]]
     notes = []
+    if view.info.adjusted and not (all_said and limits.adjustment_matters(view)):
+        notes.append(limits.adjustment(view))
     if not all_said:
-        notes.append(limits.adjustment(view) if view.info.adjusted else "")
         said = reader.focus is view and view.conclusion.average == "no"
         notes += [] if said else [limits.wide_margin(view), limits.too_small(view)]
     notes += [
+        limits.hidden(reader),
         limits.rarely_followed(view),
         limits.imputation(view),
-        limits.prediction_age(view),
+        limits.prediction_age(reader),
         limits.without_prediction(view),
     ]
-    notes += [limits.unknown_outcomes(view), *limits.other_warnings(reader)]
+    notes += [limits.unknown_outcomes(view), limits.selected(reader), *limits.other_warnings(reader)]
     return fmt.sentences(*serious, *[note for note in notes if note][: room.limits], limits.not_shown(view))
 
 

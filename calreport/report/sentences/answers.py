@@ -85,7 +85,7 @@ def _groups(view: View) -> str:
     if not view.groupings:
         return "The study names no groups."
     if not gaps:
-        return "No group’s result can be shown."
+        return why_absent(next(iter(view.group_gaps()), view.get("gap")))
     if view.conclusion.groups == "yes":
         return (
             f"All {len(gaps):,} groups are within the margin."
@@ -108,7 +108,11 @@ def _benefit(view: View) -> str:
         return problems.harm(faults[0])
     gains = view.reader.table.rows("net_benefit_gain", view.place)
     if view.conclusion.benefit == "not-assessed" or not gains:
-        return "Nobody is treated for this outcome." if view.stays else "Net benefit could not be estimated."
+        if gains:
+            return why_absent(gains[0])
+        return (
+            "Nobody is treated for this outcome." if view.stays else "The results do not have the gain in net benefit."
+        )
     helps = [fmt.plain_percent(each.threshold or 0.0) for each in gains if each.side > 0]
     unclear = [fmt.plain_percent(each.threshold or 0.0) for each in gains if each.side <= 0]
     if not helps:

@@ -62,10 +62,10 @@ def _onset(fault: Fault) -> tuple[str, str]:
     if len(views) == 1:
         return "", ""
     if found == views:
-        return (
-            f" at {views[0].horizon} {'and' if len(views) == 2 else 'and every later time, up to'} {views[-1].horizon}",
-            "",
-        )
+        first_time, last_time = views[0].horizon, views[-1].horizon
+        return f" at {first_time} and {last_time}" if len(
+            views
+        ) == 2 else f" at every time from {first_time} to {last_time}", ""
     first = views.index(found[0])
     if len(found) > 1 and found == views[first:]:
         span = f" from {found[0].horizon} onward"
@@ -117,11 +117,29 @@ def _mirror(fault: Fault) -> str:
     return f"So it expects too {'many' if problem.direction == 'under' else 'few'} to leave that state."
 
 
+def _lesser(count: int) -> str:
+    if not count:
+        return ""
+    return "There is one lesser problem." if count == 1 else f"There are {count:,} lesser problems."
+
+
+def _remedy(finding: Finding, reader: Reader) -> str:
+    if finding.code == limits.APPARENT:
+        return f"validate the model in {reader.nouns} who were not used to develop it."
+    return fmt.uncapital(finding.remedy)
+
+
 def _also(faults: list[Fault]) -> str:
     """The next worst problem, and how many more there are."""
     first, *others = faults
     if not others:
         return ""
+    fellows = [each for each in others if each.view is first.view and each.problem.grouping == first.problem.grouping]
+    if first.problem.kind == "group" and len(fellows) > 1:
+        lesser = _lesser(len(others) - len(fellows))
+        return fmt.sentences(
+            f"It is off in {len(fellows):,} other groups by {quoted(first.problem.grouping or '')} too.", lesser
+        )
     view, problem = second = others[0]
     subject = "It" if view.model == first.view.model else fmt.capital(the_model(view))
     aside = [] if view.info is first.view.info else [view.cohort_label]
@@ -132,16 +150,15 @@ def _also(faults: list[Fault]) -> str:
     ):
         scale = Scale.to_tell_apart(problem.predicted, problem.observed)
         aside.append(f"{scale.of(problem.predicted)} predicted, {scale.count(problem.observed)} observed")
-    further = f"Further problems: {len(others) - 1:,}." if len(others) > 1 else ""
     bracket = f" ({': '.join(aside)})" if aside else ""
-    return fmt.sentences(f"{subject} also {problems.claim(second)}{bracket}.", further)
+    return fmt.sentences(f"{subject} also {problems.claim(second)}{bracket}.", _lesser(len(others) - 1))
 
 
 def _problem(reader: Reader, serious: list[Finding]) -> Headline:
     faults = reader.distinct_faults() or reader.faults[:1]
     worst = faults[0]
     span, earlier = _onset(worst)
-    several_times = sum(_alike(worst, each) for each in worst.view.along("horizon")) > 1
+    several_times = worst.problem.direction and sum(_alike(worst, each) for each in worst.view.along("horizon")) > 1
     which = span + starting(worst.view)
     if not which and worst.view.info is not reader.primary.info:
         which = f" {when(worst.view)}"
@@ -160,8 +177,9 @@ def _problem(reader: Reader, serious: list[Finding]) -> Headline:
     advice = update.next_step(worst) or problems.next_step(worst)
     if earlier and worst.problem.kind == "average":
         advice = "do not rely on the predictions that far ahead until the model has been corrected for those times."
-    if mistaken := [each for each in serious if each.code in limits.WRONG_PREDICTIONS]:
-        advice = fmt.uncapital(mistaken[0].remedy)
+    for each in serious:
+        if each.code in limits.WRONG_PREDICTIONS and each.model == worst.view.model:
+            advice = _remedy(each, reader) if each.destination in (None, worst.view.destination) else advice
     return Headline("bad", lead, detail, advice)
 
 
@@ -189,9 +207,9 @@ def _undermined(reader: Reader, serious: list[Finding]) -> Headline:
         lead = "Caution: these results cannot show that the model is right."
     detail = fmt.sentences(
         *(limits.warning(reader, each) for each in serious[:2]),
-        f"For {quoted(view.label)}: {fmt.uncapital(beside(view, timed=True))}",
+        f"For {quoted(view.outcome)}{starting(view)}, {fmt.uncapital(beside(view, timed=True))}",
     )
-    return Headline("open" if first.code == limits.NO_FOLLOW_UP else "bad", lead, detail, fmt.uncapital(first.remedy))
+    return Headline("open" if first.code == limits.NO_FOLLOW_UP else "bad", lead, detail, _remedy(first, reader))
 
 
 def _open_elsewhere(reader: Reader) -> list[View]:
@@ -225,7 +243,7 @@ def _no_problem(reader: Reader) -> Headline:
         parts.append("But the margin is wide beside the risk itself, so being within it says little.")
     if elsewhere := _open_elsewhere(reader):
         parts.append(f"Not settled: {shortened([quoted(each.label) for each in elsewhere], 2)}.")
-    if view.info.adjusted:
+    if limits.adjustment_matters(view):
         parts.append(limits.adjustment(view))
     advice = "find out whether using it improves decisions, and keep checking it in use."
     if conclusion.wide_margin:
@@ -260,6 +278,6 @@ def _unsettled(reader: Reader) -> Headline:
         advice = limits.more_subjects(view)
     if view.margin is not None:
         room += f" The authors accept a {the_margin(view)}."
-    adjusted = limits.adjustment(view) if view.info.adjusted else ""
+    adjusted = limits.adjustment(view) if limits.adjustment_matters(view) else ""
     lead, detail = _with_comparison(reader, lead, fmt.sentences(numbers, room, adjusted))
     return Headline("open", lead, detail, advice)

@@ -9,6 +9,7 @@ from calreport.report.view import Reader, View, firsts, group_name
 from calreport.results import Finding
 
 NO_FOLLOW_UP = "horizon-beyond-follow-up"
+APPARENT = "apparent-validation"
 CENSORING = "informative-censoring"
 #: Findings that the conclusions, and the sections on their questions, already put into words.
 RESTATED = {"miscalibration", "subgroup-miscalibration", "calibration-slope", "drift"}
@@ -18,6 +19,8 @@ ABOUT_GROUPS = {"group-contrast", "offsetting-gaps", "subgroup-miscalibration", 
 WRONG_PREDICTIONS = {"inverted-predictions", "incoherent-predictions", "competing-as-censoring"}
 #: Page one has its own sentences on these.
 ABOUT_FOLLOW_UP = {"heavy-censoring", "early-censoring", "rarely-followed"}
+#: From this many groups, the most extreme is also chosen for its noise.
+MANY = 10
 #: An unknown outcome is worth page one's words from this share.
 NOTABLE_SHARE = 0.05
 #: The accounting's reasons for which somebody had no prediction.
@@ -100,7 +103,7 @@ def warning(reader: Reader, finding: Finding) -> str:
         if reader.several_cohorts and names:
             return f"Follow-up is too short to check {shortened(names, 2)}."
         return f"Follow-up is too short: {finding.detail}."
-    if finding.code == "apparent-validation":
+    if finding.code == APPARENT:
         return f"The model was developed on these same {reader.nouns}, so it looks better here than it will elsewhere."
     place = where(reader, finding)
     return f"{finding.title}{f' ({place})' if place else ''}."
@@ -108,6 +111,12 @@ def warning(reader: Reader, finding: Finding) -> str:
 
 def _depends_on(view: View) -> str:
     return fmt.listing([DEPENDS_ON[each] for each in view.info.censoring_depends_on])
+
+
+def adjustment_matters(view: View) -> bool:
+    """Whether a reader who made the plain estimate would come to another answer."""
+    gap, plain = view.get("gap"), view.get("gap_unadjusted")
+    return plain.estimate is not None and (plain.side != gap.side or plain.verdict not in (None, gap.verdict))
 
 
 def adjustment(view: View) -> str:
@@ -171,15 +180,30 @@ def rarely_followed(view: View) -> str:
     )
 
 
-def prediction_age(view: View) -> str:
-    reader, cohort = view.reader, view.place.cohort
-    median, oldest = (reader.table.value(cohort, f"prediction_age_{each}") for each in ("p50", "p90"))
-    if median is None or oldest is None:
+def prediction_age(reader: Reader) -> str:
+    """In the cohort whose predictions were oldest."""
+    view = max(reader.cohorts, key=lambda each: reader.table.value(each.place.cohort, "prediction_age_p90") or 0.0)
+    median, oldest = (reader.table.value(view.place.cohort, f"prediction_age_{each}") for each in ("p50", "p90"))
+    if median is None or not oldest:
         return ""
-    return (
-        f"Predictions were typically {view.span(median)} old at the prediction time, and one in ten was over"
-        f" {view.span(oldest)} old."
-    )
+    return f"Predictions used at {view.landmark} were typically {view.span(median)} old, and one in ten over {view.span(oldest)}."
+
+
+def hidden(reader: Reader) -> str:
+    if not any(gap.hidden for gap in reader.table.rows("gap")):
+        return ""
+    return "Results that rest on small counts are hidden, and could hold a problem."
+
+
+def selected(reader: Reader) -> str:
+    """Where the headline names the worst of many groups."""
+    if (
+        not reader.faults
+        or reader.faults[0].problem.kind != "group"
+        or (count := len(reader.focus.group_gaps())) < MANY
+    ):
+        return ""
+    return f"The worst of {count:,} groups tends to look worse than it is."
 
 
 def imputation(view: View) -> str:

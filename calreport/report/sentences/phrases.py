@@ -83,7 +83,8 @@ def starting(view: View) -> str:
         return f" (target {quoted(view.cohort_label)})"
     if view.window.landmark is None:
         return f", counting from entry to {quoted(view.origin)}"
-    return f", as predicted at {view.landmark}" if view.window.landmark else ""
+    several = len({each.window.landmark for each in view.reader.cohorts}) > 1
+    return f", as predicted at {view.landmark}" if view.window.landmark or several else ""
 
 
 def when(view: View) -> str:

@@ -109,7 +109,7 @@ def _both_ends(view: View) -> str:
     scale = Scale.to_show(low, high, seen_low, seen_high)
     return (
         f"Where it predicted {scale.of(high)}, {scale.count(seen_high)} {had_it(view)} {when(view)}; where it"
-        f" predicted {scale.count(low)}, {scale.count(seen_low)} did."
+        f" predicted {scale.of(low)}, {scale.count(seen_low)} did."
     )
 
 

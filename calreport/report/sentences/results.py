@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from calreport import formatting as fmt
+from calreport.report.sentences import models
 from calreport.report.sentences.limits import rounded_up
 from calreport.report.sentences.phrases import (
     TOO,
@@ -224,7 +225,7 @@ def centres(view: View) -> str:
         if row.lower is not None:
             sentences.append(
                 f"Across {quoted(row.grouping or '')}, gaps varied with an SD of"
-                f" {value_text(reader.number(row.place, 'centre_sd'))} points, so that predictions in a new centre could be"
+                f" {fmt.size(reader.table.value(row.place, 'centre_sd') or 0.0, reader.places)}, so that predictions in a new centre could be"
                 f" {allowed(reader, row)} ({reader.level} prediction interval)."
             )
     return fmt.sentences(*sentences)
@@ -244,7 +245,7 @@ def separation(view: View) -> str:
     return f"Discrimination was little or no better than chance: {measures}."
 
 
-def compared(match: Match) -> str:
+def compared(match: models.Match) -> str:
     """Two models' paired differences, and which that favours."""
     view, reader = match.view, match.view.reader
     paired = view.place._replace(versus=match.versus)

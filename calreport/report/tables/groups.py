@@ -158,7 +158,7 @@ def centres(reader: Reader, views: Sequence[View]) -> Table:
         [
             f"{view.label}, by {row.grouping}",
             reader.cell(row.place, "pooled_gap", interval=True),
-            reader.cell(row.place, "centre_sd"),
+            reader.per_hundred(row.place, "centre_sd"),
             reader.cell(row.place, "new_centre_gap", interval=True),
         ]
         for view in views

@@ -59,7 +59,7 @@ def worked_example(view: View) -> Table:
         steps = [shown(risk), shown(log_ratio, PLACES), shown(linear, PLACES), shown(math.exp(linear))]
         rows.append([name, *steps, shown(float(after[name]))])
     remainder = 1 - sum(float(each) for each in after.values())
-    rows.append([update.reference or "None of these", shown(rest), "", "", shown(1.0), shown(remainder)])
+    rows.append([update.reference or "The rest", shown(rest), "", "", shown(1.0), shown(remainder)])
     labels = ["Prediction p", "ln(p / p₀)", "a + b ln(p / p₀)", "r", "Updated q = r / Σr"]
     caption = "A worked example" + (f": {view.run_label}" if view.run_label else "")
     note = f"For a made-up {reader.noun} with typical predictions. The last row’s p is p₀, and its r is always 1."
