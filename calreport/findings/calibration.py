@@ -20,7 +20,10 @@ MATTERS = (
 def _with_interval(evidence: Evidence, gap: Estimate) -> str:
     judge, text = evidence.judge, evidence.error(gap.estimate)
     if gap.side:
-        low, high = (fmt.points(each, signed=False) for each in sorted((abs(gap.lower or 0.0), abs(gap.upper or 0.0))))
+        low, high = (
+            fmt.points(each, signed=False, places=evidence.decimals)
+            for each in sorted((abs(gap.lower or 0.0), abs(gap.upper or 0.0)))
+        )
         text += f" (interval {low} to {high})"
     if gap.verdict == "outside-margin":
         return f"{text}, beyond the margin"
@@ -46,9 +49,10 @@ def _miscalibration(evidence: Evidence) -> Iterator[Found]:
         place, gap = conclusion.place, average_gap(judge, conclusion.place)
         if conclusion.average == "no":
             yield Found(place, _with_interval(evidence, gap))
-        elif gap.verdict == "inconclusive" and judge.is_testable(place) and judge.is_clear(gap):
-            if abs(gap.estimate or 0.0) > judge.material(judge.risk(place)):
-                yield Found(place, f"{_with_interval(evidence, gap)}, which may be within the margin", "warning")
+            continue
+        material = abs(gap.estimate or 0.0) > judge.material(judge.risk(place))
+        if gap.verdict == "inconclusive" and material and judge.is_testable(place) and judge.is_clear(gap):
+            yield Found(place, f"{_with_interval(evidence, gap)}, which may be within the margin", "warning")
 
 
 @finding(
@@ -65,7 +69,7 @@ def _miscalibration(evidence: Evidence) -> Iterator[Found]:
 def _in_groups(evidence: Evidence) -> Iterator[Found]:
     judge = evidence.judge
     for conclusion in evidence.conclusions:
-        gaps = list(filter(judge.matters, judge.clear_groups(conclusion.place)))
+        gaps = judge.groups_that_are_off(conclusion.place)
         for gap in sorted(gaps, key=lambda each: -abs(each.estimate or 0.0)):
             yield Found(gap.place, _with_interval(evidence, gap))
 
@@ -110,7 +114,7 @@ def _drift(evidence: Evidence) -> Iterator[Found]:
     for conclusion in evidence.conclusions:
         for change in judge.drifts(conclusion.place):
             way = judge.direction(change.estimate or 0.0)
-            size = fmt.size(change.estimate or 0.0)
+            size = fmt.size(change.estimate or 0.0, evidence.decimals)
             yield Found(change.place, f"from the first group to the last, the gap moves {size} towards {way}prediction")
 
 
@@ -118,8 +122,8 @@ def _drift(evidence: Evidence) -> Iterator[Found]:
     "calibration-slope",
     "warning",
     "Predictions are too extreme, or too alike",
-    threshold=f"The whole cohort's slope is more than {SLOPE_TOLERANCE:g} from 1 and differs from it {CLEARLY}, and the "
-    "error at low or high risk is large enough to matter.",
+    threshold=f"The whole cohort's slope is more than {SLOPE_TOLERANCE:g} from 1 and differs from it {CLEARLY}, and "
+    "the error at low or high risk is large enough to matter.",
     explanation="Below 1, the predictions differ between subjects more than their risks do. Above 1, they differ less. "
     "The gap can be zero either way.",
     remedy='Read the curve over the risks at which decisions are made. Consider update = "slope".',
@@ -139,7 +143,7 @@ def _slopes(evidence: Evidence) -> Iterator[Found]:
 
 def _opposite_groups(evidence: Evidence, place: Place) -> Iterator[Found]:
     judge = evidence.judge
-    clear = {gap.grouping for gap in filter(judge.matters, judge.clear_groups(place))}
+    clear = {gap.grouping for gap in judge.groups_that_are_off(place)}
     for grouping in (each.name for each in judge.groupings(place) if each.name in clear):
         gaps = [gap for gap in judge.group_gaps(place) if gap.grouping == grouping and gap.group != MISSING_GROUP]
         gaps = [gap for gap in gaps if gap.side and judge.is_testable(gap.place) and judge.is_clear(gap, len(gaps))]
@@ -157,13 +161,13 @@ def _opposite_halves(evidence: Evidence, place: Place) -> Iterator[Found]:
         judge.full.get(place, each) for each in ("gap_lower_half", "gap_upper_half", "halves_contrast")
     )
     enough = judge.rarer_count(place) >= FEW_EVENTS and judge.shown.value(place, "gap") is not None
-    if enough and lower.side * upper.side < 0 and judge.is_clear(contrast, 2):
-        if abs(contrast.estimate or 0.0) > judge.yardstick(place):
-            first, second = (
-                f"{judge.direction(each.side)}prediction" if evidence.hides_counts else evidence.error(each.estimate)
-                for each in (lower, upper)
-            )
-            yield Found(place, f"{first} in the half with lower predictions, but {second} in the other half")
+    large = abs(contrast.estimate or 0.0) > judge.yardstick(place)
+    if enough and large and lower.side * upper.side < 0 and judge.is_clear(contrast, 2):
+        first, second = (
+            f"{judge.direction(each.side)}prediction" if evidence.hides_counts else evidence.error(each.estimate)
+            for each in (lower, upper)
+        )
+        yield Found(place, f"{first} in the half with lower predictions, but {second} in the other half")
 
 
 @finding(

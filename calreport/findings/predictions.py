@@ -69,8 +69,9 @@ def _incoherent(evidence: Evidence) -> Iterator[Found]:
     "competing-as-censoring",
     "serious",
     "The model seems to ignore competing events",
-    threshold=f"The model overpredicts {CLEARLY}, by at least {100 * COMPETING_GAP:g} point, and its mean prediction is "
-    "less than half as far from one minus Kaplan-Meier as from the cumulative incidence. Within the margin it is a note.",
+    threshold=f"The model overpredicts {CLEARLY}, by at least {100 * COMPETING_GAP:g} point, and its mean "
+    "prediction is less than half as far from one minus Kaplan-Meier as from the cumulative incidence. A gap within "
+    "the margin does not raise it.",
     explanation="The predictions match the risk in a world where the competing events cannot happen. Real patients can "
     "have them, so such predictions are too high.",
     remedy="Predict the cumulative incidence, from cause-specific hazards for all events or a subdistribution model.",
@@ -83,23 +84,18 @@ def _competing(evidence: Evidence) -> Iterator[Found]:
         excess, naive = predicted - judge.value(place, "observed"), judge.full.value(place, "observed_km")
         if naive is None or excess < COMPETING_GAP or not judge.is_clear(gap):
             continue
-        if abs(predicted - naive) < excess / 2:
+        harmless = gap.verdict == "within-margin" and not judge.ratio_is_off(place)
+        if abs(predicted - naive) < excess / 2 and not harmless:
             value = "" if judge.shown.value(place, "observed_km") is None else f", at {fmt.percent(naive)}"
-            # Within the margin it is worth knowing, but does not count against the model.
-            harmless = gap.verdict == "within-margin" and not judge.ratio_is_off(place)
-            yield Found(
-                place,
-                f"{_means(evidence, place)}; one minus Kaplan-Meier is closer{value}",
-                "note" if harmless else None,
-            )
+            yield Found(place, f"{_means(evidence, place)}; one minus Kaplan-Meier is closer{value}")
 
 
 @finding(
     "very-large-gap",
     "warning",
     "The gap is so large that the inputs should be checked",
-    threshold=f'The answer on average is "no", and the gap is over {100 * VERY_LARGE_GAP:g} points or the O/E is beyond '
-    f"a factor of {VERY_LARGE_RATIO:g}.",
+    threshold=f'The answer on average is "no", and the gap is over {100 * VERY_LARGE_GAP:g} points or the O/E is '
+    f"beyond a factor of {VERY_LARGE_RATIO:g}.",
     explanation="An error of this size often comes from a mismatch, and not from the model.",
     remedy="Check the time unit, the horizon, the outcome's codes and the columns of predictions. If the sample was "
     "chosen by outcome, as in a case-cohort or case-control study, it needs weights under [data].",
