@@ -1,8 +1,9 @@
 """The documents of one profile, as bytes by file name."""
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
+from typing import Any
 
 import lxml.html
 
@@ -19,30 +20,44 @@ from calreport.report.view import Reader
 from calreport.results import Results
 from calreport.spreadsheets import csv_bytes
 
+SUMMARY_END = "summary-end"
 #: What the style sheet adds to the text: running headers and list marks.
 STYLE_CHARACTERS = "Page of 0123456789.•·"
 
 
-class Pictures:
-    """Each figure drawn once, whatever formats it is saved in."""
+class Edition:
+    """A document with its figures drawn once, whatever formats it is saved in."""
 
-    def __init__(self, figures: list[Figure], style: Style, file_formats: Collection[str]) -> None:
-        self.style, self.characters = style, set[str]()
-        self._saved: dict[tuple[str, str], bytes] = {}
+    def __init__(self, document: Document, pages: Pages, style: Style, *, rasterised: bool) -> None:
+        self.document, self.pages, self.fonts = document, pages, style.fonts
+        #: The page with each figure's name for its address.
+        self.by_name = pages.fill(document, lambda figure: figure.name)
+        self.text, self.lettering = _characters(self.by_name), set[str]()
+        self.svg: dict[str, bytes] = {}
+        self.png: dict[str, bytes] = {}
         with style.active():
-            for figure in figures:
+            for figure in document.figures:
                 picture = drawing.draw(figure, style)
-                self.characters |= drawing.characters(picture)
-                for file_format in file_formats:
-                    self._saved[figure.name, file_format] = drawing.save(picture, file_format)
-
-    def saved(self, name: str, file_format: str) -> bytes:
-        return self._saved[name, file_format]
+                self.lettering |= drawing.characters(picture)
+                self.svg[figure.name] = drawing.save(picture, "svg")
+                if rasterised:
+                    self.png[figure.name] = drawing.save(picture, "png")
 
     def portable_svg(self, name: str) -> bytes:
         """With its own fonts, because a browser does not lend a page's fonts to a picture."""
-        rules = self.style.fonts.css(self.characters, for_figures=True).encode()
-        return self.saved(name, "svg").replace(b"</style>", rules + b"</style>", 1)
+        rules = self.fonts.css(self.text | self.lettering, only=self.lettering).encode()
+        return self.svg[name].replace(b"</style>", rules + b"</style>", 1)
+
+    def _filled(self, svg: Callable[[str], bytes], medium: str) -> str:
+        font_css = self.fonts.css(self.text | self.lettering)
+        return self.pages.fill(self.document, lambda figure: _svg_uri(svg(figure.name)), font_css, medium)
+
+    def for_screen(self) -> str:
+        return self._filled(self.portable_svg, "screen")
+
+    def laid_out(self) -> Any:
+        self.fonts.require(self.text | self.lettering, "the PDF")
+        return pdf.lay_out(self._filled(self.svg.__getitem__, "paper"))
 
 
 def compose(reader: Reader, profile: str, summary: Summary | None = None) -> Document:
@@ -66,33 +81,25 @@ def render(
     reader, fonts = Reader(results, full=full), Fonts(assets)
     logo = house_style.logo_uri(assets["logo"]) if "logo" in assets else None
     pages = Pages(reader, profile, templates, fonts, logo)
-    fitted = _fitting_page_one(reader, pages) if "pdf" in formats and profile != "manuscript" else None
-    document = compose(reader, profile, fitted)
-    by_name = pages.fill(document, lambda figure: figure.name)
-    text = _characters(by_name)
-    if "pdf" in formats:
-        fonts.require(text, "the PDF")
-    rasterised = "docx" in formats or profile == "manuscript"
     style = Style(fonts, house_style.readable(results.study.report.accent))
-    pictures = Pictures(document.figures, style, ["svg", "png"] if rasterised else ["svg"])
-    if rasterised or "pdf" in formats:
-        fonts.require(pictures.characters, "the figures")
-
-    files = {}
-    font_css = fonts.css(text | pictures.characters) if {"html", "pdf"} & set(formats) else ""
-    if "html" in formats:
-        page = pages.fill(document, lambda figure: _svg_uri(pictures.portable_svg(figure.name)), font_css, "screen")
-        files["report.html"] = page.encode()
+    rasterised = "docx" in formats or profile == "manuscript"
+    edition, files = Edition(compose(reader, profile), pages, style, rasterised=rasterised), {}
     if "pdf" in formats:
-        files["report.pdf"] = pdf.to_pdf(
-            pages.fill(document, lambda figure: _svg_uri(pictures.saved(figure.name, "svg")), font_css)
-        )
+        if pdf.runs_past_page_one(laid_out := edition.laid_out(), SUMMARY_END):
+            shortened = compose(reader, profile, _fitting_page_one(reader, pages))
+            edition = Edition(shortened, pages, style, rasterised=rasterised)
+            laid_out = edition.laid_out()
+        files["report.pdf"] = pdf.to_bytes(laid_out)
+    if "html" in formats:
+        files = {"report.html": edition.for_screen().encode()} | files
+    if rasterised:
+        fonts.require(edition.lettering, "the figures")
     if "docx" in formats:
         from calreport.report.word import to_word
 
-        files["report.docx"] = to_word(by_name, lambda name: pictures.saved(name, "png"), results, fonts)
+        files["report.docx"] = to_word(edition.by_name, edition.png.__getitem__, results, fonts)
     if profile == "manuscript":
-        files |= _exhibits(document, pictures)
+        files |= _exhibits(edition)
     return files
 
 
@@ -104,16 +111,16 @@ def _svg_uri(content: bytes) -> str:
     return house_style.data_uri("image/svg+xml", content)
 
 
-def _exhibits(document: Document, pictures: Pictures) -> dict[str, bytes]:
+def _exhibits(edition: Edition) -> dict[str, bytes]:
     """Named by their numbers alone, since captions hold users' text."""
     files = {}
-    for item, exhibit in Outline(document).exhibits:
+    for item, exhibit in Outline(edition.document).exhibits:
         name = re.sub(r" (s?)(\d+)", lambda number: f"-{number[1]}{number[2]:0>2}", item.label.lower())
         if isinstance(exhibit, Table):
             files[f"tables/{name}.csv"] = csv_bytes(flat(exhibit))
         else:
-            files[f"figures/{name}.svg"] = pictures.portable_svg(exhibit.name)
-            files[f"figures/{name}.png"] = pictures.saved(exhibit.name, "png")
+            files[f"figures/{name}.svg"] = edition.portable_svg(exhibit.name)
+            files[f"figures/{name}.png"] = edition.png[exhibit.name]
     return files
 
 
@@ -128,6 +135,6 @@ def _fitting_page_one(reader: Reader, pages: Pages) -> Summary:
     for summary in page_one.summaries(reader):
         alone = Document("Calibration report for a review board", summary, [])
         font_css = pages.fonts.css(_characters(pages.fill(alone, blank)))
-        if len(pdf.lay_out(pages.fill(alone, blank, font_css)).pages) == 1:
+        if not pdf.runs_past_page_one(pdf.lay_out(pages.fill(alone, blank, font_css)), SUMMARY_END):
             break
     return summary

@@ -1,6 +1,5 @@
 """The fonts of a document: the institution's, then Source Sans, then DejaVu for what those lack."""
 
-import base64
 import hashlib
 import io
 import logging
@@ -16,7 +15,7 @@ from fontTools.ttLib import TTFont
 from matplotlib import font_manager
 
 from calreport.errors import InputError, Problems
-from calreport.report.house_style import logo_uri, read_asset
+from calreport.report.house_style import data_uri, logo_uri, read_asset
 from calreport.resources import TEMPLATES
 
 REGULAR, BOLD = 400, 600
@@ -105,23 +104,28 @@ class Fonts:
                 'Give a font that has these characters with the font option: font = "FILE.ttf" under [report].'
             )
 
-    def css(self, text: Iterable[str], *, for_figures: bool = False) -> str:
-        """@font-face rules that embed just the characters needed. Figures do without italics and kerning."""
+    def css(self, text: Iterable[str], *, only: Iterable[str] | None = None) -> str:
+        """@font-face rules that embed just the characters needed.
+
+        Figures need `only` some of the text's, without italics or kerning, and cutting down a subset is quick.
+        """
         rules, wanted = [], set(text)
         for face in self.faces:
-            own = "".join(
-                sorted(
-                    each
-                    for each in wanted
-                    if each in face.widths and (first := self._first_with(each)) and first.family == face.family
-                )
-            )
-            if own and (not for_figures or face.style == "normal"):
-                source = f"url(data:font/ttf;base64,{_subset(face.path, face.family, own, not for_figures)})"
-                rules.append(
-                    f'@font-face{{font-family:"{face.family}";font-weight:{face.weight};font-style:{face.style};src:{source}}}'
-                )
+            own = "".join(sorted(each for each in wanted if each in face.widths and self._is_from(face, each)))
+            if not own:
+                continue
+            content = _subset(face.path.read_bytes(), own, kerned=True)
+            if only is not None:
+                if face.style != "normal" or not (fewer := "".join(sorted(set(only) & set(own)))):
+                    continue
+                content = _subset(content, fewer, kerned=False)
+            look = f'font-family:"{face.family}";font-weight:{face.weight};font-style:{face.style}'
+            rules.append(f"@font-face{{{look};src:url({data_uri('font/ttf', content)})}}")
         return "\n".join(rules)
+
+    def _is_from(self, face: Face, character: str) -> bool:
+        first = self._first_with(character)
+        return first is not None and first.family == face.family
 
 
 def check_house_style(assets: Mapping[str, Path], labels: Iterable[str]) -> None:
@@ -136,15 +140,15 @@ def check_house_style(assets: Mapping[str, Path], labels: Iterable[str]) -> None
 
 
 @lru_cache(maxsize=16)
-def _subset(path: Path, _family: str, characters: str, kerned: bool) -> str:
+def _subset(content: bytes, characters: str, *, kerned: bool) -> bytes:
     """Not as WOFF, which WeasyPrint would unpack with the time of day in it."""
     features = [*SHAPING_FEATURES, "kern", "mark", "mkmk"] if kerned else SHAPING_FEATURES
     options = subset.Options(layout_features=features, hinting=False, name_IDs=[0, 1, 2, 6, 13, 14])
     options.drop_tables += [] if kerned else ["GPOS"]
     subsetter = subset.Subsetter(options)
     subsetter.populate(text=characters)
-    with TTFont(path, fontNumber=0, recalcTimestamp=False, recalcBBoxes=False, lazy=True) as font:
+    with TTFont(io.BytesIO(content), fontNumber=0, recalcTimestamp=False, recalcBBoxes=False, lazy=True) as font:
         subsetter.subset(font)
         font.flavor = None
         font.save(packed := io.BytesIO())
-    return base64.b64encode(packed.getvalue()).decode()
+    return packed.getvalue()

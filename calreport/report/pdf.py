@@ -37,5 +37,9 @@ def _open_bookmarks(_document: Any, pdf: Any) -> None:
     pdf.catalog["PageMode"] = "/UseOutlines"
 
 
-def to_pdf(page: str) -> bytes:
-    return lay_out(page).write_pdf(pdf_variant="pdf/a-2a", pdf_tags=True, finisher=_open_bookmarks)
+def runs_past_page_one(laid_out: Any, anchor: str) -> bool:
+    return any(anchor in page.anchors for page in laid_out.pages[1:])
+
+
+def to_bytes(laid_out: Any) -> bytes:
+    return laid_out.write_pdf(pdf_variant="pdf/a-2a", pdf_tags=True, finisher=_open_bookmarks)
