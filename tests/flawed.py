@@ -65,7 +65,12 @@ def broad(sign=SIGNS[0]):
         "outcome": TIME_TO_EVENT,
         "target": [
             {"name": "Late", "estimand": "first-exit", "horizon": 5, "predictions": late},
-            {"name": "Soon", "estimand": "first-exit", "horizon": "24 months", "predictions": {"Plain": {"Ill": "half", "Dead": "half_dead"}}},
+            {
+                "name": "Soon",
+                "estimand": "first-exit",
+                "horizon": "24 months",
+                "predictions": {"Plain": {"Ill": "half", "Dead": "half_dead"}},
+            },
         ],
         "subgroup": GROUPS,
         "analysis": {"margin": 0.04, "gap_sign": sign, "thresholds": [0.15, 0.3], "update": "slope"},

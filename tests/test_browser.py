@@ -34,3 +34,21 @@ def test_no_request_no_broken_link_and_no_sideways_scroll(chromium, tmp_path, na
         assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0 && image.alt)")
         ids = page.evaluate("[...document.querySelectorAll('[id]')].map(each => each.id)")
         assert len(ids) == len(set(ids))
+
+
+def test_contents_stand_at_the_side_and_the_annex_opens_for_a_link_and_for_print(chromium, tmp_path):
+    path = tmp_path / "report.html"
+    path.write_text(example("gbsg").html(), encoding="utf-8")
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=chromium, args=FLAGS)
+        page = browser.new_page(viewport={"width": 1280, "height": 800}, java_script_enabled=False)
+        page.goto(path.as_uri())
+        contents, summary = (page.locator(each).bounding_box() for each in ("nav", "#summary"))
+        assert contents["x"] + contents["width"] <= summary["x"]
+        assert page.locator(".answers a").count() == page.locator(".answers tbody tr").count()
+        assert not page.locator("#table-groups").is_visible()
+        page.locator("nav a[href='#section-group-gaps']").click()
+        assert page.locator("#table-groups").is_visible()
+        assert not page.locator("#table-inputs").is_visible()
+        page.emulate_media(media="print")
+        assert page.locator("#table-inputs").is_visible()

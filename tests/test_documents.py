@@ -1,5 +1,6 @@
 """Every example in every profile and format, and what a submission needs of each."""
 
+import csv
 import io
 import os
 import re
@@ -7,9 +8,12 @@ import shutil
 import subprocess
 import sys
 import zipfile
+from pathlib import Path
 
 import docx
+import jinja2
 import lxml.etree
+import lxml.html
 import pypdf
 import pytest
 from matplotlib import get_data_path
@@ -17,7 +21,7 @@ from PIL import Image
 from support import INTERVALS, TIME_TO_EVENT, cohort, copy_example, example, frame, report, with_history, words
 
 import calreport
-from calreport.resources import example_names
+from calreport.resources import TEMPLATES, example_names
 
 PROFILES = ["appendix", "board", "manuscript"]
 HOSTILE = ["<script>alert(1)</script>", "{{7*7}}", "$5 or $x^2$", "=1+1", "</style><img src=x> & \"'"]
@@ -29,6 +33,11 @@ def pdf_of(files):
 
 def pdf_text(pages):
     return " ".join(" ".join(page.extract_text() for page in pages).split())
+
+
+def captions(page):
+    """Without their numbers."""
+    return lxml.html.fromstring(page).xpath("//caption/text() | //figcaption/text()")
 
 
 def assert_archival(verapdf, files, folder):
@@ -46,14 +55,17 @@ def test_every_example_in_every_profile_and_format(name, profile, with_pango, re
     pdf, word = pdf_of(files), docx.Document(io.BytesIO(files["report.docx"]))
     page = files["report.html"].decode()
     assert len(word.tables) == page.count("<table")
-    assert len(word.inline_shapes) == page.count("<figure")
+    assert len(word.inline_shapes) == page.count("--inches:")
     assert f"Page 1 of {len(pdf.pages)}" in pdf_text(pdf.pages[:1])
-    if profile != "manuscript":
-        assert "What this does not show" in pdf_text(pdf.pages[:1])
-        assert "The intervals allow for" not in pdf_text(pdf.pages[1:2])[:600]
+    if profile == "manuscript":
+        assert page.count("<figure") <= 1
+    else:
+        first = pdf_text(pdf.pages[:1])
+        assert all(each in first for each in ("Next:", "Is it right on average?", "that using the model helps."))
+        assert len(first.split()) <= 500
     if profile == "board":
-        assert len(pdf.pages) <= 6
-        assert 1 <= page.count("<figure") <= 2
+        assert len(pdf.pages) <= 5
+        assert not re.search(r"\bpart \d of|\bAnnex\b|\bSection \d", words(page))
     if os.environ.get("CALREPORT_TEST_EVERYTHING") or shutil.which("verapdf"):
         assert_archival(request.getfixturevalue("verapdf"), files, tmp_path)
 
@@ -105,7 +117,11 @@ def test_the_manuscript_saves_each_figure_and_table():
     for pattern, tag in ((r"figures/.*svg", "<figure"), (r"figures/.*png", "<figure"), (r"tables/.*csv", "<caption")):
         assert sum(bool(re.fullmatch(pattern, name)) for name in files) == page.count(tag)
     assert Image.open(io.BytesIO(files["figures/figure-01.png"])).info["dpi"] == pytest.approx((300, 300), abs=0.01)
-    assert "48.9,50.8,+2.0,−2.5 to +6.4,inconclusive" in files["tables/table-01.csv"].decode()
+    header, row = csv.reader(files["tables/table-01.csv"].decode("utf-8-sig").splitlines())
+    gap = example("gbsg").results.table.rows("gap", grouping=None)[0]
+    shown = f"{100 * gap.estimate:+.1f} ({100 * gap.lower:+.1f} to {100 * gap.upper:+.1f})".replace("-", "−")
+    assert row[header.index("Gap, points (95% CI)")] == shown
+    assert "tables/table-s01.csv" in files
     assert docx.Document(io.BytesIO(files["report.docx"])).core_properties.author == ""
 
 
@@ -127,7 +143,7 @@ def test_users_text_stays_text_everywhere(verapdf, tmp_path):
     files = drawn.files(["html", "pdf", "docx"], "manuscript")
     page = files["report.html"].decode()
     word = lxml.etree.fromstring(zipfile.ZipFile(io.BytesIO(files["report.docx"])).read("word/document.xml"))
-    forest = lxml.etree.fromstring(files["figures/figure-02.svg"])
+    forest = lxml.etree.fromstring(files["figures/figure-01.svg"])
     for text in (words(page), "".join(word.itertext()), pdf_text(pdf_of(files).pages), " ".join(forest.itertext())):
         assert all(label in text for label in HOSTILE[:4])
     assert not re.search(r'<script|<b>|<img src=(?!"data:)|href="javascript', page)
@@ -183,6 +199,44 @@ def test_single_templates_can_be_replaced(tmp_path, with_pango):
             drawn.files(["pdf"], "board", tmp_path)
 
 
+def test_any_section_can_be_replaced_and_a_misnamed_template_is_refused(tmp_path):
+    (tmp_path / "sections").mkdir()
+    (tmp_path / "sections" / "methods.html").write_text('{% include "standard/sections/methods.html" %}<p>Our SOP.</p>')
+    text = words(example("worked-gap").files(["html"], templates=tmp_path)["report.html"])
+    assert (
+        text.index("Follow-up was complete")
+        < text.index("Our SOP.")
+        < text.index("Coherence across outcomes", text.index("Our SOP."))
+    )
+    (tmp_path / "sections" / "methods_text.html").write_text("")
+    with pytest.raises(calreport.InputError, match=r"methods_text\.html replaces no standard template"):
+        example("worked-gap").files(["html"], templates=tmp_path)
+
+
+def test_templates_hold_no_logic_beyond_loops():
+    paths = [*TEMPLATES.rglob("*.html"), *TEMPLATES.rglob("*.css")]
+    logic = (jinja2.nodes.If, jinja2.nodes.CondExpr, jinja2.nodes.Compare, jinja2.nodes.BinExpr, jinja2.nodes.Test)
+    assert len(paths) > 10
+    assert [path for path in paths if jinja2.Environment().parse(path.read_text(encoding="utf-8")).find(logic)] == []
+
+
+def test_the_authors_conclusion_is_marked_as_theirs_and_never_cut():
+    for length, where in ((5, "summary"), (400, "section-conclusion")):
+        own = " ".join(f"word{number}" for number in range(length))
+        page = report(cohort(200), report={"text": {"conclusion": own}}).html("board")
+        section = words(page, f"section[@id='{where}' or h2/@id='{where}']")
+        assert "The authors’ conclusion" in section
+        assert own in section
+
+
+def test_results_of_the_first_release_are_drawn_in_every_profile():
+    stored = calreport.load_results(Path(__file__).parent / "stored" / "format-1" / "results.json")
+    for profile in PROFILES:
+        assert stored.results.study.title in words(stored.files(["html", "docx"], profile)["report.html"])
+    assert "gap_adjusted" in stored.results.descriptions
+    assert "Allowing for informative censoring" in words(stored.html(detail="full"))
+
+
 def test_page_one_stays_one_page_and_long_labels_stay_on_the_page(with_pango):
     long = "A very long name for a group of patients " * 4
     models = {f"Model {index} {long}": {"Ill": "risk", "Dead": "p_dead", "Well": "p_well"} for index in range(8)}
@@ -197,8 +251,7 @@ def test_page_one_stays_one_page_and_long_labels_stay_on_the_page(with_pango):
     )
     pages = pdf_of(drawn.files(["pdf"], "board")).pages
     assert all(
-        each in pdf_text(pages[:1])
-        for each in ("developed on these subjects", "of 24 gaps are shown", "fared like those who stayed")
+        each in pdf_text(pages[:1]) for each in ("developed on these same patients", "that using the model helps.")
     )
 
 

@@ -24,7 +24,9 @@ from calreport.results import Description
 
 #: By a column's heading: its statistic, and by what it is multiplied.
 COLUMNS = {
-    "Patients": ("n", 1),
+    "n": ("n", 1),
+    "Pred., %": ("predicted", 100),
+    "Obs., %": ("observed", 100),
     "Censored": ("censored", 1),
     "Events": ("events", 1),
     "Predicted, %": ("predicted", 100),
@@ -49,7 +51,10 @@ TABLES = {
         "Calibration across the range of risk": (["Slope", "Intercept", "ICI, points", "E90"], "range"),
         "Discrimination and overall accuracy": (["AUC", "Brier score", "Scaled Brier score"], "separation"),
         "The coefficients of the update": (["Intercept a", "Slope b"], None),
-        "Predicted and observed probabilities by group": (["Patients", "Censored", *MAIN], None),
+        "Predicted and observed probabilities by group": (
+            ["n", "Censored", "Events", "Pred., %", "Obs., %", *MAIN[3:]],
+            None,
+        ),
     },
     "manuscript": {"Performance in the validation cohort": ([*MAIN, "Slope", "AUC"], None)},
 }
@@ -59,9 +64,9 @@ class Stored:
     def __init__(self, report):
         self.json = json.loads(report.files(["json"])["results.json"])
 
-    def one(self, kind, **where):
+    def one(self, key, /, **where):
         where = dict.fromkeys(["destination", "grouping", "group", "versus", "threshold"]) | where
-        (found,) = [row for row in self.json[kind] if all(row.get(key) == value for key, value in where.items())]
+        (found,) = [row for row in self.json[key] if all(row.get(name) == value for name, value in where.items())]
         return found
 
 
@@ -96,12 +101,15 @@ def assert_shows(cell, row, factor, with_interval):
     assert len(printed) == len(wanted), (cell, row)
     for text, value in zip(printed, wanted, strict=True):
         half_digit = 0.5001 * 10.0 ** -len(text.partition(".")[2])
-        assert float(text.replace("−", "-").replace(",", "")) == pytest.approx(factor * value, abs=half_digit), (cell, row)
+        assert float(text.replace("−", "-").replace(",", "")) == pytest.approx(factor * value, abs=half_digit), (
+            cell,
+            row,
+        )
 
 
 def place_of(heading, label):
     """In the broad study, whose labels tell their dimensions apart."""
-    parts = [*heading.split(", "), label]
+    parts = [*re.findall(r"\w+", heading), label]
     named = {"target": ("Late", "Soon"), "model": ("Plain", "Wild"), "destination": ("Ill", "Dead")}
     place = {key: next(part for part in parts if part in names) for key, names in named.items()}
     if ": " in label:
@@ -110,7 +118,7 @@ def place_of(heading, label):
 
 
 def check_tables(report, profile, read):
-    stored, tables = Stored(report), read(report.files(["html", "docx"], profile))
+    stored, tables = Stored(report), read(report.files(["docx" if read is word_tables else "html"], profile))
     for caption, (labels, question) in TABLES[profile].items():
         header, *rows = tables[caption]
         names = [each.removesuffix(" (95% CI)") for each in header]
@@ -124,14 +132,18 @@ def check_tables(report, profile, read):
             for label in labels:
                 (statistic, factor), index = COLUMNS[label], names.index(label)
                 at = place | {"destination": None} if statistic in ("n", "censored") else place
-                assert_shows(row[index], stored.one("estimates", statistic=statistic, **at), factor, "CI" in header[index])
+                assert_shows(
+                    row[index], stored.one("estimates", statistic=statistic, **at), factor, "CI" in header[index]
+                )
             if question:
                 assert row[-1].lower().replace(" ", "-") == stored.one("conclusions", **place)[question]
         assert checked == (30 if "by group" in caption else 6)
 
 
 @pytest.mark.parametrize("read", [html_tables, word_tables])
-@pytest.mark.parametrize(("profile", "sign"), [("appendix", SIGNS[0]), ("appendix", SIGNS[1]), ("manuscript", SIGNS[0])])
+@pytest.mark.parametrize(
+    ("profile", "sign"), [("appendix", SIGNS[0]), ("appendix", SIGNS[1]), ("manuscript", SIGNS[0])]
+)
 def test_table_cells_are_the_stored_estimates(profile, sign, read):
     check_tables(broad(sign), profile, read)
 
@@ -145,7 +157,12 @@ def test_page_ones_numbers_are_those_of_everybody_and_the_worst_group():
     for row, group in zip(rows[1:], [{}, {"grouping": "Site", "group": "C"}], strict=True):
         for cell, label in zip(row[1:], MAIN[1:], strict=True):
             statistic, factor = COLUMNS[label]
-            assert_shows(cell, Stored(report).one("estimates", statistic=statistic, destination="Ill", **group), factor, statistic == "gap")
+            assert_shows(
+                cell,
+                Stored(report).one("estimates", statistic=statistic, destination="Ill", **group),
+                factor,
+                statistic == "gap",
+            )
 
 
 def test_models_and_contrasts_are_subtracted_the_way_that_their_tables_say():
@@ -157,11 +174,15 @@ def test_models_and_contrasts_are_subtracted_the_way_that_their_tables_say():
     late = {"target": "Late", "destination": "Ill"}
     for cell, model in zip(brier[1:3], header[1:3], strict=True):
         assert_shows(cell, stored.one("estimates", statistic="brier", model=model, **late), 1, False)
-    assert_shows(brier[3], stored.one("estimates", statistic="brier_difference", model="Plain", versus="Wild", **late), 1, True)
+    assert_shows(
+        brier[3], stored.one("estimates", statistic="brier_difference", model="Plain", versus="Wild", **late), 1, True
+    )
     assert brier[4] == "Plain, clearly"
     _, heading, row, *_ = tables["Contrasts between groups’ gaps"]
     label, versus = row[0].split(" vs ")
-    assert_shows(row[1], stored.one("estimates", statistic="contrast", versus=versus, **place_of(heading[0], label)), 100, True)
+    assert_shows(
+        row[1], stored.one("estimates", statistic="contrast", versus=versus, **place_of(heading[0], label)), 100, True
+    )
 
 
 def test_the_worked_example_follows_from_the_printed_coefficients_on_a_calculator():
@@ -255,7 +276,9 @@ def test_a_drift_is_drawn_on_page_one_in_its_direction(sign):
 def test_many_horizons_share_one_figure_in_the_unit_that_they_were_given_in():
     (axes,) = drawn(many_horizons(), "appendix", "over-time").axes
     rows = [row for row in Stored(many_horizons()).json["estimates"] if row["statistic"] == "gap" and not row["group"]]
-    assert plotted(axes, "gaps-0") == pytest.approx(np.array([[row["horizon"], 100 * row["estimate"]] for row in rows]).T)
+    assert plotted(axes, "gaps-0") == pytest.approx(
+        np.array([[row["horizon"], 100 * row["estimate"]] for row in rows]).T
+    )
     assert axes.get_xlabel() == "Years ahead"
     soon = next(view for view in Reader(broad().results).views if view.spec.name == "Soon")
     incidence = curves.follow_up(soon).panels[0]
@@ -264,19 +287,33 @@ def test_many_horizons_share_one_figure_in_the_unit_that_they_were_given_in():
 
 def test_a_decision_curve_plots_the_stored_net_benefits():
     axes = drawn(broad(), "board", "decisions").axes[0]
-    plain, wild = (Stored(broad()).one("series", kind="decision", target="Late", model=model, destination="Ill")["columns"] for model in ("Plain", "Wild"))
+    plain, wild = (
+        Stored(broad()).one("series", kind="decision", target="Late", model=model, destination="Ill")["columns"]
+        for model in ("Plain", "Wild")
+    )
     for line, values in zip(axes.lines, [plain["model"], wild["model"], plain["treat_all"]], strict=False):
-        assert line.get_xydata().T == pytest.approx(100 * np.array([plain["threshold"], values], dtype=float), nan_ok=True)
+        assert line.get_xydata().T == pytest.approx(
+            100 * np.array([plain["threshold"], values], dtype=float), nan_ok=True
+        )
     assert [text.get_text() for text in axes.figure.legends[0].texts] == ["Plain", "Wild", "Treat all", "Treat none"]
 
 
 def check_slope_sentences():
-    for flaw, said, unsaid in (("too extreme", "too extreme", "too little"), ("too alike", "too little", "too extreme")):
+    for flaw, said, unsaid in (
+        ("too extreme", "too extreme", "too little"),
+        ("too alike", "too little", "too extreme"),
+    ):
         report = flawed(flaw)
         slope = Stored(report).one("estimates", statistic="slope", destination="Ill")
         assert slope["upper"] < 1 if flaw == "too extreme" else slope["lower"] > 1
-        sentences = [report.headline, words(report.html("board"), "table[@class='answers']"), words(report.html("manuscript"), "p[@class='plain']")]
-        assert all(said in each and unsaid not in each.partition("Predictions are too extreme, or")[0] for each in sentences)
+        sentences = [
+            report.headline,
+            words(report.html("board"), "table[@class='answers']"),
+            words(report.html("manuscript"), "p[@class='plain']"),
+        ]
+        assert all(
+            said in each and unsaid not in each.partition("Predictions are too extreme, or")[0] for each in sentences
+        )
 
 
 def test_sentences_about_the_slope_have_its_direction():
@@ -309,7 +346,9 @@ def reverse_the_forests_labels(monkeypatch):
 
 def transpose_the_curve(monkeypatch):
     points = curves._points
-    monkeypatch.setattr(curves, "_points", lambda series: (own := points(series)) and dataclasses.replace(own, x=own.y, y=own.x))
+    monkeypatch.setattr(
+        curves, "_points", lambda series: (own := points(series)) and dataclasses.replace(own, x=own.y, y=own.x)
+    )
 
 
 def reverse_the_slope_sentence(monkeypatch):
@@ -342,11 +381,17 @@ def test_these_checks_catch_a_planted_fault(plant, check, monkeypatch):
 def test_a_new_statistic_gets_a_table_from_its_description_alone():
     results = flawed("none").results
     described = Description(name="novel", label="Novel index", family="curves", format="points", meaning="A new idea.")
-    row = results.table.rows("gap")[0].model_copy(update={"statistic": "novel", "estimate": 0.123, "lower": -0.011, "upper": 0.456})
+    row = results.table.rows("gap")[0].model_copy(
+        update={"statistic": "novel", "estimate": 0.123, "lower": -0.011, "upper": 0.456}
+    )
     fields = {name: getattr(results, name) for name in type(results).model_fields}
-    extended = type(results)(**fields | {"statistics": [*results.statistics, described], "estimates": [*results.estimates, row]})
+    extended = type(results)(
+        **fields | {"statistics": [*results.statistics, described], "estimates": [*results.estimates, row]}
+    )
     page = words(calreport.Report(extended).html(detail="full"))
-    assert all(each in page for each in ("Novel index, points (95% CI)", "+12.3 (−1.1 to +45.6)", "Novel index: a new idea."))
+    assert all(
+        each in page for each in ("Novel index, points (95% CI)", "+12.3 (−1.1 to +45.6)", "Novel index: a new idea.")
+    )
 
 
 def test_full_detail_tabulates_every_estimate():

@@ -5,6 +5,7 @@ from typing import Any
 
 import matplotlib.figure
 from matplotlib.artist import Artist
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.text import Text
 
 from calreport.report.elements import Figure
@@ -20,7 +21,8 @@ def draw(figure: Figure, style: Style) -> matplotlib.figure.Figure:
     panels, across = figure.panels, min(figure.across, len(figure.panels))
     width = figure.width / across
     rows = [panels[first : first + across] for first in range(0, len(panels), across)]
-    picture = matplotlib.figure.Figure(layout="constrained")
+    engine = ConstrainedLayoutEngine()
+    picture = matplotlib.figure.Figure(layout=engine)
     heights = [max(panel.height(style, width) for panel in row) for row in rows]
     grid = picture.add_gridspec(len(rows), across, height_ratios=heights)
     # Panels that have the same axis share its label.
@@ -46,7 +48,7 @@ def draw(figure: Figure, style: Style) -> matplotlib.figure.Figure:
         total += _add_legend(picture, entries, style, figure.width)
     picture.set_size_inches(figure.width, figure.height or total)
     # Laid out once, and not again for each format.
-    picture.draw_without_rendering()
+    engine.execute(picture)
     picture.set_layout_engine("none")
     return picture
 

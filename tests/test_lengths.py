@@ -1,0 +1,61 @@
+"""Reports stay short however many targets or groups a study has, and what is cut is never the worst."""
+
+from functools import cache
+
+import numpy as np
+import pytest
+from flawed import GROUPS, many_horizons, patients
+from support import example, report, words
+from test_documents import captions, pdf_of
+
+from calreport.report.documents import compose
+from calreport.report.figures.panels import FunnelPanel
+from calreport.report.view import Reader
+
+
+def many_targets():
+    data = patients(2500)
+    columns = {"Well": "p_well", "Ill": "risk", "Dead": "p_dead"}
+    target = {"landmark": list(range(6)), "horizon": list(range(1, 7)), "predictions": {"M": columns}}
+    return report(data, target=target, subgroup=GROUPS, analysis={"margin": 0.03, "adjust_censoring": "never"})
+
+
+@cache
+def many_hospitals():
+    """The last of 200, in any order, is far off."""
+    data = patients(8000)
+    hospital = np.where(data.id % 20 == 0, 299, 100 + data.id % 199)
+    data = data.assign(hospital=hospital.astype(str), risk=data.risk * np.where(hospital == 299, 0.2, 1))
+    grouping = {"name": "Hospital", "column": "hospital", "centres": True, "categories": True}
+    return report(data, subgroup=[grouping], analysis={"margin": 0.03})
+
+
+@pytest.mark.parametrize(
+    ("make", "most"),
+    [
+        pytest.param(lambda: example("gbsg"), 12, id="gbsg"),
+        pytest.param(lambda: example("mgus"), 22, id="mgus"),
+        (many_horizons, 22),
+        (many_targets, 40),
+        (many_hospitals, 40),
+    ],
+)
+def test_the_appendix_keeps_to_its_pages_and_repeats_no_caption(make, most, with_pango):
+    files = make().files(["html", "pdf"])
+    pages, titles = pdf_of(files).pages, captions(files["report.html"])
+    assert len(pages) <= most
+    assert len(pages[0].extract_text().split()) <= 500
+    assert len(titles) == len(set(titles))
+
+
+@pytest.mark.parametrize("profile", ["appendix", "board", "manuscript"])
+def test_the_worst_of_many_groups_is_named_and_drawn_in_every_profile(profile):
+    drawn = many_hospitals()
+    assert "“Hospital: 299”" in words(drawn.html(profile))
+    panels = [panel for figure in compose(Reader(drawn.results), profile).figures for panel in figure.panels]
+    assert any(isinstance(panel, FunnelPanel) and "299" in panel.names.values() for panel in panels)
+
+
+def test_full_detail_repeats_no_caption_either():
+    titles = captions(example("mgus").html(detail="full"))
+    assert len(titles) == len(set(titles)) > len(captions(example("mgus").html()))
