@@ -10,6 +10,7 @@ from calreport import formatting as fmt
 from calreport.report.elements import PAGE_WIDTH, Figure, Panel
 from calreport.report.figures.marks import Gaps
 from calreport.report.figures.panels import ForestPanel, FunnelPanel, TrendPanel
+from calreport.report.figures.style import CHARACTERS_PER_INCH
 from calreport.report.view import Reader, View, firsts, group_name, keep_worst
 from calreport.results import GroupingInfo, Place
 from calreport.study import MISSING_GROUP
@@ -18,7 +19,6 @@ from calreport.study import MISSING_GROUP
 MANY_GROUPS = 15
 #: The rows that a forest has room for, and the inches that their labels may take.
 FOREST_ROWS, LABEL_WIDTH = 36, 1.9
-NAMED_IN_FUNNEL = 3
 #: Fewer times than this are read more easily from the table.
 LEAST_TIMES = 3
 
@@ -34,6 +34,8 @@ def reading(reader: Reader, panels: Sequence[Panel]) -> str:
     parts = [f"Bars are {reader.level} intervals."] if any(not isinstance(each, FunnelPanel) for each in own) else []
     if any(panel.margin for panel in own):
         parts.append("The margin is shaded.")
+    if any(isinstance(panel, ForestPanel) and panel.runs_off for panel in own):
+        parts.append("A bar that reaches the edge goes on beyond it.")
     if any(gaps.flagged.any() for panel in own for gaps in panel.sets):
         parts.append("A square marks an error that is beyond chance and large enough to matter.")
     return fmt.sentences(*parts)
@@ -77,27 +79,40 @@ def forest_panel(views: Sequence[View], groups: Sequence[Place], title: str, **l
 
 
 def forest(views: Sequence[View], name: str = "groups", caption: str = "The gap in each group") -> Figure:
-    """A panel for each view, side by side."""
+    """A panel for each view, side by side, which it shares with the other models of its outcome."""
     reader = views[0].reader
     few = firsts(
         (each for view in views for each in view.groupings if len(each.groups) <= MANY_GROUPS), lambda each: each.name
     )
-    groups = worst_groups(views, FOREST_ROWS, few)
-    # Labels take about a twelfth of an inch for each character.
-    labels = min(LABEL_WIDTH, max((len(group_name(each.grouping, each.group)) for each in groups), default=0) / 12)
+    order = list(dict.fromkeys(each.model for view in views for each in view.rivals))
+    groups = worst_groups(views, FOREST_ROWS if len(order) == 1 else FOREST_ROWS // len(order), few)
+    labels = min(
+        LABEL_WIDTH,
+        max((len(group_name(each.grouping, each.group)) for each in groups), default=0) / CHARACTERS_PER_INCH,
+    )
     width = PAGE_WIDTH if len(views) > 1 else 0.75 * PAGE_WIDTH
-    layout = {"label_width": LABEL_WIDTH, "axes_width": (width - labels) / len(views) - 0.15}
-    panels = [forest_panel([view], groups, view.label, labelled=view is views[0], **layout) for view in views if groups]
+    layout = {"order": order, "label_width": LABEL_WIDTH, "axes_width": (width - labels) / len(views) - 0.15}
+    panels = [
+        forest_panel(
+            view.rivals,
+            groups,
+            view.shared_label if len(order) > 1 else view.label,
+            labelled=view is views[0],
+            **layout,
+        )
+        for view in views
+        if groups
+    ]
     cut = (
         "Only the groups of most concern are shown."
-        if len(worst_groups(views, FOREST_ROWS + 1, few)) > FOREST_ROWS
+        if len(worst_groups(views, len(groups) + 1, few)) > len(groups)
         else ""
     )
-    alt = f"The gap and its interval in each group, for {fmt.listing([view.label for view in views])}."
+    alt = f"The gap and its interval in each group, for {fmt.listing([view.shared_label for view in views])}."
     return Figure(name, caption, fmt.sentences(reading(reader, panels), cut), alt, panels, len(views), width)
 
 
-def overview(views: Sequence[View]) -> Figure:
+def overview(views: Sequence[View], total: int) -> Figure:
     """A row for each view's overall gap."""
     reader = views[0].reader
     shown = [view for view in views if view.value("gap") is not None]
@@ -110,12 +125,15 @@ def overview(views: Sequence[View]) -> Figure:
     panel = ForestPanel(
         x_label=reader.gap_axis, sets=[gaps], rows=[view.label for view in shown], label_width=3.0, **look
     )
-    panels = [panel] if len(shown) > 1 else []
+    panels = [panel] if shown else []
     alt = "The overall gap and its interval, for each outcome."
-    return Figure("overview", "The gap for each outcome", reading(reader, panels), alt, panels)
+    caption = (
+        "The gap for each outcome" if len(views) == total else f"The gap for the {len(views)} outcomes that matter most"
+    )
+    return Figure("overview", caption, reading(reader, panels), alt, panels)
 
 
-def funnel_panel(view: View, grouping: GroupingInfo, title: str, named: int = NAMED_IN_FUNNEL) -> FunnelPanel | None:
+def funnel_panel(view: View, grouping: GroupingInfo, title: str) -> FunnelPanel | None:
     reader = view.reader
     sized = [(reader.table.value(gap.place.of(None), "n"), gap) for gap in view.group_gaps([grouping])]
     shown = [(size, gap) for size, gap in sized if size and gap.estimate is not None and gap.se is not None]
@@ -125,7 +143,7 @@ def funnel_panel(view: View, grouping: GroupingInfo, title: str, named: int = NA
     # The error of a group of one, if errors shrink with the root of the size.
     unit_error = float(np.median([(gap.se or 0.0) * size**0.5 for size, gap in shown]))
     off = [index for index, place in enumerate(places) if place in view.group_gravities]
-    worst = keep_worst(off, named, lambda index: view.group_gravities[places[index]])
+    worst = keep_worst(off, 1, lambda index: view.group_gravities[places[index]])
     return FunnelPanel(
         title=title,
         x_label=f"{reader.nouns.capitalize()} in the group",

@@ -1,5 +1,6 @@
 """Page one: the headline, the answers, the pictures and numbers behind them, and what limits them."""
 
+import textwrap
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
@@ -22,16 +23,17 @@ from calreport.report.elements import (
 )
 from calreport.report.figures import curves, gaps
 from calreport.report.figures.panels import ForestPanel
+from calreport.report.figures.style import CHARACTERS_PER_INCH, LINE
 from calreport.report.sentences import limits, study
 from calreport.report.sentences.answers import replies, verdict
 from calreport.report.sentences.headline import headline
 from calreport.report.sentences.phrases import quoted, shortened, starting, when
 from calreport.report.typesetting import flat
 from calreport.report.view import Reader, View, firsts, group_name
-from calreport.results import Place
+from calreport.results import GroupingInfo, Place
 
 #: The most words on the page, and about how many a picture's titles and ticks, and the page's header, add.
-MOST_WORDS, WORDS_PER_PICTURE, HEADER_WORDS = 500, 30, 25
+MOST_WORDS, WORDS_PER_PICTURE, HEADER_WORDS = 500, 26, 16
 #: A grid of the other targets has at most this many rows and columns.
 GRID_ROWS, GRID_COLUMNS = 6, 8
 AUTHORS = "The authors’ conclusion"
@@ -43,11 +45,19 @@ class Room:
     lines: int
     limits: int
     authors_words: int
-    pictures: bool = True
+    #: Of the pictures, in inches.
+    height: float = 2.3
 
 
 #: Each is tried in turn, until the page holds it.
-ROOMS = (Room(9, 6, 6, 80), Room(7, 4, 4, 60), Room(5, 2, 3, 40), Room(3, 0, 2, 25), Room(0, 0, 1, 10, pictures=False))
+ROOMS = (
+    Room(10, 6, 6, 80, 2.6),
+    Room(8, 5, 4, 80),
+    Room(8, 1, 4, 60),
+    Room(6, 0, 3, 40),
+    Room(3, 0, 1, 25),
+    Room(0, 0, 1, 10, height=0),
+)
 
 
 def summaries(reader: Reader) -> Iterator[Summary]:
@@ -66,10 +76,12 @@ def _summary(reader: Reader, room: Room) -> Summary:
     listed = others if len(others) <= room.lines else []
     parts: list[Part] = [_numbers(reader, listed, room)]
     if others and not listed:
-        parts.append((_grid(reader) if room.pictures else None) or _by_verdict(others))
-    parts.append(Paragraph(_limits(reader, room, box.tone == "bad"), "Keep in mind."))
+        parts.append((_grid(reader) if room.height else None) or _by_verdict(others))
+    parts.append(
+        Paragraph(_limits(reader, room, not reader.faults and not limits.undermining(reader)), "Keep in mind.")
+    )
     parts.append(_authors_conclusion(reader, room))
-    pictures = _pictures(reader, room) if room.pictures else []
+    pictures = _pictures(reader, room) if room.height else []
     return Summary(study.cohort(view), box, subject, replies(view), pictures, [part for part in parts if part])
 
 
@@ -116,6 +128,21 @@ def _named_elsewhere(reader: Reader) -> Panel | None:
     return None
 
 
+def _forest(view: View, groupings: list[GroupingInfo], room: Room, label_width: float) -> ForestPanel | None:
+    """As many of the worst groups as the picture's height holds, once their labels are wrapped."""
+    lines = (room.height - 0.85) / LINE
+    for most in range(room.groups, 0, -1):
+        groups = gaps.worst_groups([view], most, groupings)
+        names = [group_name(each.grouping, each.group) for each in groups]
+        needed = 1 + sum(len(textwrap.wrap(name, int(CHARACTERS_PER_INCH * label_width))) for name in names)
+        if groups and needed <= lines:
+            whole = len(gaps.worst_groups([view], most + 1, groupings)) == len(groups)
+            return gaps.forest_panel(
+                [view], groups, "In each group" if whole else "Groups of most concern", label_width=label_width
+            )
+    return None
+
+
 def _pictures(reader: Reader, room: Room) -> list[Figure]:
     view, panels = reader.primary, dict[str, Panel]()
     third = _named_elsewhere(reader)
@@ -127,16 +154,25 @@ def _pictures(reader: Reader, room: Room) -> list[Figure]:
         shown = [each for each in view.rivals if each.model in order]
         panels["Observed against predicted risk."] = curves.curve_panel(shown, "From low to high risk", order)
     drawn = {fault.problem.grouping for fault in drifts}
-    every = gaps.worst_groups([view], room.groups + 1, [each for each in view.groupings if each.name not in drawn])
-    groups = gaps.worst_groups([view], room.groups, [each for each in view.groupings if each.name not in drawn])
-    if groups:
-        title = "In each group" if len(every) == len(groups) else "Groups of most concern"
-        label_width = 1.0 if third else 1.45
-        panels["The gap in groups."] = gaps.forest_panel([view], groups, title, label_width=label_width)
+    many = [each for each in view.groupings if len(each.groups) > gaps.MANY_GROUPS and not each.per]
+    crowded = next(
+        (
+            each
+            for each in many
+            if len(view.groupings) == 1 or each.name in {place.grouping for place in view.group_gravities}
+        ),
+        None,
+    )
+    if crowded and (funnel := gaps.funnel_panel(view, crowded, f"By {crowded.name}")):
+        panels["Groups’ gaps against their sizes."] = funnel
+    elif forest := _forest(
+        view, [each for each in view.groupings if each.name not in drawn], room, 1.0 if third else 1.6
+    ):
+        panels["The gap in groups."] = forest
     if third:
         panels["The gap that the headline names."] = replace(third, y_label="Gap, points")
     # Labels make a forest wider than its neighbours.
-    shares = [1.2 if isinstance(panel, ForestPanel) else 1.0 for panel in panels.values()]
+    shares = [1.25 if isinstance(panel, ForestPanel) else 1.0 for panel in panels.values()]
     return [
         Figure(
             f"summary-{index}",
@@ -145,7 +181,7 @@ def _pictures(reader: Reader, room: Room) -> list[Figure]:
             alt,
             [panel],
             width=round(0.99 * PAGE_WIDTH * share / max(2, sum(shares)), 2),
-            height=2.3,
+            height=room.height,
         )
         for index, ((alt, panel), share) in enumerate(zip(panels.items(), shares, strict=True))
     ]
@@ -180,7 +216,7 @@ def _numbers(reader: Reader, others: Sequence[View], room: Room) -> Table:
         return faults[0].place if faults else None
 
     primary, focus = reader.primary, reader.focus
-    if room.pictures and focus is not primary and focus not in others:
+    if room.height and focus is not primary and focus not in others:
         others = [focus, *others]
     rows = [row(primary.label if others else group_name(None, None), primary.place, verdict(primary) if others else "")]
     for view in [primary, *others]:
@@ -194,7 +230,7 @@ def _numbers(reader: Reader, others: Sequence[View], room: Room) -> Table:
     note = fmt.sentences(
         reader.gap_note,
         "O/E: observed over predicted.",
-        "Shaded: the margin." if primary.margin and primary.groupings and room.pictures else "",
+        "Shaded: the margin." if primary.margin and primary.groupings and room.height else "",
     )
     return Table("summary", "", columns, [Block(None, rows)], [note])
 
@@ -203,7 +239,7 @@ def _cell(views: Sequence[View]) -> Cell:
     if not views:
         return ""
     judged = verdict(_worst_view(views))
-    return Judged({"bad": "Problem", "good": "None", "open": "Unsettled"}[judged.tone], judged.tone)
+    return Judged({"bad": "Found", "good": "Not found", "open": "Unsettled"}[judged.tone], judged.tone)
 
 
 def _grid(reader: Reader) -> Table | None:
@@ -221,7 +257,7 @@ def _grid(reader: Reader) -> Table | None:
 
     def label(line: View) -> str:
         parts = [f"From {line.landmark}"] if len({each.window.landmark for each in lines}) > 1 else []
-        return ", ".join([*parts, line.model] if reader.several_models else parts) or "Found"
+        return ", ".join([*parts, line.model] if reader.several_models else parts) or "Problems"
 
     if len(horizons) < len(lines) and len(horizons) <= 2:
         rows = [[f"{horizon.horizon} ahead", *(at(line, horizon) for line in lines)] for horizon in horizons]
@@ -229,7 +265,12 @@ def _grid(reader: Reader) -> Table | None:
     else:
         rows = [[label(line), *(at(line, horizon) for horizon in horizons)] for line in lines]
         labels = [horizon.horizon for horizon in horizons]
-    return Table("grid", "", [text("Problems"), *(Column(each, "word") for each in labels)], [Block(None, rows)])
+    return Table(
+        "grid",
+        "",
+        [text("Problems" if len(rows) > 1 else "Looking ahead"), *(Column(each, "word") for each in labels)],
+        [Block(None, rows)],
+    )
 
 
 def _by_verdict(others: Sequence[View]) -> Paragraph:
@@ -245,23 +286,24 @@ def _by_verdict(others: Sequence[View]) -> Paragraph:
     return Paragraph(fmt.sentences(*listed), "The others.")
 
 
-def _limits(reader: Reader, room: Room, problem_found: bool) -> str:
-    """By consequence. The headline has the first two serious findings and, where it names no problem, the study's size."""
+def _limits(reader: Reader, room: Room, all_said: bool) -> str:
+    """By consequence. The headline has two serious findings and, with `all_said`, the margin and the study's size."""
     view = reader.primary
     serious = [limits.warning(reader, each) for each in limits.undermining(reader)[2:]]
     notes = []
-    if view.info.adjusted:
-        notes.append(limits.adjustment(view) if problem_found else limits.without_adjustment(view))
-    if problem_found:
+    if view.info.adjusted and not (all_said and limits.adjustment_matters(view)):
+        notes.append(limits.adjustment(view))
+    if not all_said:
         said = reader.focus is view and view.conclusion.average == "no"
         notes += [] if said else [limits.wide_margin(view), limits.too_small(view)]
     notes += [
+        limits.hidden(reader),
         limits.rarely_followed(view),
         limits.imputation(view),
-        limits.prediction_age(view),
+        limits.prediction_age(reader),
         limits.without_prediction(view),
     ]
-    notes += [limits.unknown_outcomes(view), *limits.other_warnings(reader)]
+    notes += [limits.unknown_outcomes(view), limits.selected(reader), *limits.other_warnings(reader)]
     return fmt.sentences(*serious, *[note for note in notes if note][: room.limits], limits.not_shown(view))
 
 
@@ -269,7 +311,7 @@ def _authors_conclusion(reader: Reader, room: Room) -> Part:
     words = (reader.study.report.text.conclusion or "").split()
     if len(words) <= room.authors_words:
         return Quotation(AUTHORS, reader.study.report.text.conclusion)
-    return Paragraph("It is too long for this page.", f"{AUTHORS}.", see=("section-conclusion",))
+    return Paragraph("It follows this page.", f"{AUTHORS}.", see=("section-conclusion",))
 
 
 def continued(reader: Reader, summary: Summary) -> Section:
