@@ -52,13 +52,14 @@ def _on_average(judge: Judge, place: Place) -> Answered:
 
 
 def _drift_problem(judge: Judge, change: Estimate) -> Problem | None:
-    """Told by the first or the last group in the trend, whichever is further off."""
+    """Told by the last group in the trend, which over time is the one that speaks for today, unless the first is
+    over twice as far off."""
     gaps = [gap for gap in judge.group_gaps(change.place.within(None)) if gap.grouping == change.grouping]
     gaps = [gap for gap in gaps if gap.estimate is not None and not judge.is_thin(gap.place)]
     gaps = [gap for gap in gaps if judge.full.value(gap.place.of(None).by(None), "position") is not None]
     if all(gap.verdict == "within-margin" and not judge.ratio_is_off(gap.place) for gap in gaps):
         return None
-    worse = max(gaps[0], gaps[-1], key=lambda gap: abs(gap.estimate or 0.0))
+    worse = gaps[0] if abs(gaps[0].estimate or 0.0) > 2 * abs(gaps[-1].estimate or 0.0) else gaps[-1]
     problem = _gap_problem(judge, worse, "groups", "drift")
     least = min(abs(change.lower or 0.0), abs(change.upper or 0.0))
     observed = judge.value(change.place.within(None), "observed")

@@ -17,7 +17,7 @@ ProblemKind = Literal[
     "risk-group",  # One stretch of predicted risk is off.
     "curve",  # The curve as a whole is off, though no one stretch is clearly so.
     "group",
-    "drift",  # The gap moves along an ordered grouping. The numbers are those of the end that is further off.
+    "drift",  # The gap moves along an ordered grouping. The numbers are those of its last group, or of its first.
     "no-separation",
     "inverted",  # Higher predictions go with fewer outcomes.
     "harm",  # At `threshold`, treating everybody or nobody does better than using the model.
