@@ -196,10 +196,12 @@ def test_representatives_give_the_same_estimate_and_nearly_the_same_error(monkey
 def test_the_date_of_entry_may_decide_censoring(yearly):
     rng = np.random.default_rng(1)
     entry = np.ceil(rng.uniform(0, 6, 20_000)) / 4 if yearly else rng.uniform(0, 1.5, 20_000)
-    ill, lost = rng.exponential(np.exp(0.8 + 0.5 * entry)), 1.6 - entry
+    risk = rng.uniform(0.05, 0.6, 20_000)
+    ill, lost = rng.exponential(np.exp(0.5 * (entry - 0.75)) / -np.log1p(-risk)), 1.6 - entry
     paths, order = competing_paths(np.minimum(ill, lost), np.where(ill <= lost, 1, 0))
-    follow_up = FollowUp(paths, Sample.of(20_000), covariates=18_000 + 365 * entry[None, order])
-    fit = estimator_for(follow_up, adjust=False).fit()
+    follow_up = FollowUp(paths, Sample.of(20_000), None, 18_000 + 365 * entry[None, order], [risk[order]])
+    fit, high = estimator_for(follow_up, adjust=False).fit(), np.flatnonzero(risk[order] > 0.5)
+    assert standard_errors_from(np.mean(ill[risk > 0.5] <= 1), fit.outcome(ILL[:3]).among(high)) < 2
     assert standard_errors_from(np.mean(ill <= 1), fit.outcome(ILL[:3]).observed) < 2
     assert fit.chance_of_follow_up()[entry[order] > 0.8].max() < 0.01
     assert fit.chance_of_follow_up()[entry[order] < 0.4].min() > 0.99

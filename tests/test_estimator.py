@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from small_paths import COMPETING, HORIZON, paths_of
-from support import ILL, INTERVALS, run, with_history
+from support import INTERVALS, run, with_history
 
 from calreport.estimators import products
 from calreport.estimators.censoring import reverse_kaplan_meier
@@ -15,14 +15,16 @@ from calreport.estimators.outcome import FollowUp, StratumNotFollowed
 from calreport.estimators.sample import Sample
 
 NAMED = INTERVALS | {"states": {name: name for name in brute.STATES}}
+PLAIN_GAPS = {"parts": ["gaps"], "adjust_censoring": "never"}
 seeds = st.integers(0, 10**6)
 
 
 def analyse(subjects, rng, **target):
     stays = [(index, *stay) for index, each in enumerate(subjects) for stay in each]
     frames = with_history([stays[index] for index in rng.permutation(len(stays))])
-    results = run(frames, outcome=NAMED, target={"estimand": "occupancy"} | target, analysis={"parts": ["gaps"]})
-    return {state: results.table.value(ILL.of(state), "observed") for state in results.targets[0].states}
+    results = run(frames, outcome=NAMED, target={"estimand": "occupancy"} | target, analysis=PLAIN_GAPS)
+    (info,) = results.targets
+    return {state: results.table.value(info.place.by("M").of(state), "observed") for state in info.states}
 
 
 def assert_matches(got, exact):

@@ -1,28 +1,49 @@
 """A quick, seeded slice of the simulation studies. docs/validation.md has the full tables."""
 
+import numpy as np
 import pytest
 
-from validation import faults
-from validation.cohorts import Setting
-from validation.coverage import CURVES, GAPS, run_setting
+from validation import faults, planted, updating
+from validation.cohorts import Setting, population, simulate
+from validation.coverage import GAPS
+from validation.measuring import Runs
+from validation.planted_cohorts import TRUTH
+
+
+@pytest.mark.parametrize(
+    "setting",
+    [Setting(200_000, true_gap=0.03, clusters=5000), Setting(200_000, history="illness-death", strength=1.5)],
+    ids=["clusters", "illness-death"],
+)
+def test_the_truths_by_quadrature_are_those_of_a_large_uncensored_cohort(setting):
+    frames = simulate(setting, np.random.default_rng(0))
+    data = frames["data"]
+    is_ill = (data.status == 1) & (data.time <= 1)
+    if "history" in frames:
+        is_ill &= ~data.id.isin(frames["history"].query("to == 'Dead' and stop <= 1").id)
+    truths = population(setting).truths()
+    assert np.mean(is_ill - data.risk) == pytest.approx(truths["gap"], abs=0.003)
+    assert np.mean((is_ill - data.risk) ** 2) == pytest.approx(truths["brier"], abs=0.002)
+    ranks = data.risk.rank()[is_ill]
+    auc = (ranks.mean() - (len(ranks) + 1) / 2) / (len(data) - len(ranks))
+    assert auc == pytest.approx(truths["auc"], abs=0.004)
 
 
 @pytest.mark.parametrize(
     ("setting", "statistics"),
     [
-        (Setting(100, 0.02, 0.3, analysis=GAPS), ("gap", "contrast")),
-        (Setting(100, 0.2, 0.6, ties=True, analysis=GAPS), ("gap", "contrast")),
-        (Setting(500, 0.2, 0.3, clusters=10, analysis=GAPS), ("gap", "contrast")),
-        (Setting(300, 0.3, 0.3, history="illness-death", analysis=GAPS), ("gap", "contrast")),
-        (Setting(500, 0.3, 0.4, dependent=True, analysis=GAPS | {"censoring_covariates": ["x"]}), ("gap", "contrast")),
-        (Setting(1000, 0.3, 0.3, groups=1, analysis=CURVES), ("slope", "curve")),
+        (Setting(100, 0.02, 0.3, groups=2, analysis=GAPS), ("gap", "contrast")),
+        (Setting(100, 0.2, 0.6, ties=True, groups=2, analysis=GAPS), ("gap", "contrast")),
+        (Setting(500, 0.2, 0.3, clusters=10, groups=2, analysis=GAPS), ("gap", "contrast")),
+        (Setting(300, 0.3, 0.3, history="illness-death", groups=2, analysis=GAPS), ("gap", "contrast")),
+        (Setting(500, 0.3, 0.4, dependence=0.8), ("gap", "slope", "auc", "brier", "curve")),
     ],
-    ids=["rare", "ties", "clusters", "illness-death", "weighted", "curves"],
+    ids=["rare", "ties", "clusters", "illness-death", "dependent"],
 )
 def test_intervals_cover_and_estimates_are_unbiased(setting, statistics):
-    for summary in run_setting(setting, statistics, runs=300).values():
-        assert summary.coverage >= 0.91
-        assert abs(summary.bias) < 3.5 * summary.bias_error
+    runs = Runs(setting).extend_to(300)
+    assert all(runs.mean(name) >= 0.91 for name in statistics)
+    assert abs(runs.mean("bias")) < 3.5 * runs.error("bias")
 
 
 @pytest.mark.parametrize("index", range(len(faults.FAULTS)), ids=[each.code for each in faults.FAULTS])
@@ -34,6 +55,11 @@ def test_a_true_model_is_seldom_warned_of():
     assert faults.false_alarm_rate(faults.BASE, runs=100) <= 0.1
 
 
-def test_a_known_distortion_gives_back_its_slope_and_ici():
-    for truth, mean, _ in faults.recovered_distortion(10_000, runs=20).values():
-        assert mean == pytest.approx(truth, rel=0.05)
+@pytest.mark.parametrize("kind", TRUTH)
+def test_a_planted_study_gets_the_right_conclusion(kind):
+    assert planted.right_conclusions(kind, seeds=1) == 1
+
+
+def test_an_update_undoes_a_known_distortion_under_dependent_censoring():
+    before, after = updating.errors(updating.SIZE, dependence=0.5, seed=0)
+    assert after < updating.MOST_ERROR < before / 5

@@ -1,216 +1,198 @@
-"""Bias and coverage of every kind of interval: python -m validation.coverage [--runs N] [--only WORD]"""
+"""Bias, the coverage of every kind of interval, and false warnings, in the settings that are hard for them."""
 
 import itertools
-import math
-import zlib
-from collections import defaultdict
-from collections.abc import Iterator
-from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
-import click
-import numpy as np
-
-from calreport.results import Results
-from validation.cohorts import KEY, Setting, analyse
+from validation.cohorts import Setting
+from validation.measuring import Runs
+from validation.tables import Row, Table, per_cent
 
 GAPS: dict[str, Any] = {"parts": ["gaps"]}
-CURVES: dict[str, Any] = {"parts": ["curves"]}
-
-
-def _default_settings() -> list[Setting]:
-    grid = [Setting(*each) for each in itertools.product((25, 100, 500, 5000), (0.02, 0.2, 0.5), (0.0, 0.3, 0.6))]
-    features = [
-        *(Setting(size, 0.2, 0.4, ties=True) for size in (50, 500)),
-        *(
-            Setting(size, risk, 0.3, clusters=clusters)
-            for size, risk, clusters in ((200, 0.2, 100), (500, 0.2, 10), (1000, 0.05, 20), (2000, 0.5, 50))
-        ),
-        *(
-            Setting(size, risk, censoring, history="illness-death")
-            for size, risk, censoring in ((50, 0.2, 0.3), (500, 0.05, 0.6), (2000, 0.4, 0.3))
-        ),
-        Setting(500, 0.3, 0.3, ties=True, history="illness-death"),
-        *(Setting(size, 0.4, censoring, history="landmark") for size, censoring in ((200, 0.3), (2000, 0.6))),
-    ]
-    return [replace(each, analysis=GAPS) for each in grid + features]
-
-
-def _variants(analysis: dict[str, Any], *settings: Setting) -> list[Setting]:
-    return [replace(each, analysis=analysis) for each in settings]
-
-
-_DEPENDENT = [
-    Setting(size, risk, censoring, dependent=True)
-    for size, risk, censoring in ((200, 0.2, 0.3), (1000, 0.2, 0.5), (5000, 0.5, 0.4))
-]
-#: Per study: its settings, the statistics that it reports, and its share of the runs, since some are slow.
-STUDIES: dict[str, tuple[list[Setting], tuple[str, ...], float]] = {
-    "Default intervals": (_default_settings(), ("gap", "contrast"), 1),
-    "Simultaneous intervals, over the 10 contrasts of 5 groups": (
-        _variants(
-            GAPS,
-            Setting(125, 0.2, 0.3, groups=5),
-            Setting(1000, 0.05, 0.3, groups=5),
-            Setting(2500, 0.5, 0.6, groups=5),
-            Setting(2000, 0.2, 0.3, clusters=40, groups=5),
-        ),
-        ("simultaneous",),
-        0.5,
-    ),
-    "Bootstrap, with 200 replicates": (
-        _variants(
-            GAPS | {"interval": "bootstrap", "replicates": 200},
-            Setting(25, 0.2, 0.3),
-            Setting(100, 0.02, 0.3),
-            Setting(500, 0.5, 0.6),
-            Setting(500, 0.2, 0.3, clusters=25),
-            Setting(200, 0.2, 0.3, history="illness-death"),
-        ),
-        ("gap", "contrast"),
-        0.5,
-    ),
-    "Wald intervals, with the score interval under 5 events": (
-        _variants(
-            GAPS | {"interval": "wald"},
-            Setting(25, 0.2, 0.3),
-            Setting(25, 0.5),
-            Setting(100, 0.02, 0.3),
-            Setting(100, 0.2, 0.6),
-            Setting(500, 0.02, 0.3),
-            Setting(500, 0.5, 0.6),
-        ),
-        ("gap", "contrast"),
-        0.5,
-    ),
-    "Dependent censoring, ignored (the default's assumption fails)": (_variants(GAPS, *_DEPENDENT), ("gap",), 0.25),
-    "Dependent censoring, in the default sensitivity check": (
-        _variants({"parts": ["sensitivity"]}, *_DEPENDENT),
-        ("gap_adjusted",),
-        0.5,
-    ),
-    "Dependent censoring, with censoring_covariates": (
-        _variants(
-            GAPS | {"censoring_covariates": ["x"]},
-            *_DEPENDENT,
-            Setting(1000, 0.2, 0.4, dependent=True, history="illness-death"),
-        ),
-        ("gap", "contrast"),
-        0.5,
-    ),
-    "Dependent censoring, with censoring_strata by fifths": (
-        _variants(GAPS | {"censoring_strata": ["fifth"]}, *_DEPENDENT),
-        ("gap", "contrast"),
-        0.5,
-    ),
-    "Slope and curve": (
-        [
-            *_variants(
-                CURVES,
-                Setting(200, 0.2, 0.3, groups=1),
-                Setting(1000, 0.05, 0.3, groups=1),
-                Setting(500, 0.5, 0.6, groups=1),
-                Setting(5000, 0.2, 0.3, groups=1),
-                Setting(2000, 0.2, 0.3, groups=1, history="illness-death"),
-            ),
-            Setting(2000, 0.2, 0.4, groups=1, dependent=True, analysis=CURVES | {"censoring_covariates": ["x"]}),
-            Setting(2000, 0.2, 0.3, groups=1, clusters=40, analysis=CURVES),
-        ],
-        ("slope", "curve", "ici"),
-        0.5,
-    ),
-}
+#: A row gets so many times the runs where a figure misses its standard, or is within one Monte Carlo error of it.
+WHEN_CLOSE = 3
 
 
 @dataclass(frozen=True)
-class Summary:
-    """Over the runs in which the product gave an interval. Each figure is followed by its Monte Carlo error."""
+class Column:
+    """A share of the runs, with the standard that it should meet."""
 
-    given: float
-    bias: float
-    bias_error: float
-    coverage: float
-    coverage_error: float
+    title: str
+    least: float = 0.0
+    most: float = 1.0
 
 
-def _measure(results: Results, statistic: str) -> tuple[float, float] | None:
-    """The error of the estimate, and whether the interval covers the truth."""
-    if statistic == "curve":
-        # Pointwise: the share of the drawn range that the band covers.
-        curve = next((each.columns for each in results.series if each.kind == "curve" and each.key == KEY), None)
-        if curve is None:
-            return None
-        truth, fitted, lower, upper = (
-            np.array(curve[each], dtype=float) for each in ("predicted", "observed", "lower", "upper")
-        )
-        return float(np.mean(fitted - truth)), float(np.mean((lower <= truth) & (truth <= upper)))
-    name, true_value = statistic.replace("simultaneous", "simultaneous_contrast"), float(statistic == "slope")
-    rows = results.table.rows(name) if "contrast" in name else [results.table.get(KEY, name)]
-    given = [
-        (row.estimate - true_value, row.lower <= true_value <= row.upper)
-        for row in rows
-        if row.estimate is not None and row.lower is not None and row.upper is not None
-    ]
-    return (given[0][0], float(all(covers for _, covers in given))) if given else None
+COLUMNS = {
+    "gap": Column("Gap", least=0.91),
+    "contrast": Column("Contrast", least=0.91),
+    "simultaneous_contrast": Column("All contrasts", least=0.91),
+    "gap_trend": Column("Trend", least=0.91),
+    "slope": Column("Slope", least=0.9),
+    "auc": Column("AUC", least=0.9),
+    "brier": Column("Brier", least=0.9),
+    "curve": Column("Curve"),
+    "curve_given": Column("Curve given"),
+    "given": Column("Given"),
+    "adjusted": Column("Adjusted"),
+    "warned": Column("Warned", most=0.1),
+    "found": Column("Found", least=0.9),
+    "drift": Column("`drift` raised"),
+}
 
 
-def run_setting(setting: Setting, statistics: tuple[str, ...], runs: int) -> dict[str, Summary]:
-    measured = defaultdict(list)
-    for run in range(runs):
-        results = analyse(setting, [zlib.crc32(repr(setting).encode()), run])
-        for statistic in statistics:
-            if outcome := _measure(results, statistic):
-                measured[statistic].append(outcome)
-    summaries = {}
-    for statistic, outcomes in measured.items():
-        (bias, coverage), spread = np.mean(outcomes, axis=0), np.std(outcomes, axis=0) / math.sqrt(len(outcomes))
-        summaries[statistic] = Summary(len(outcomes) / runs, bias, spread[0], coverage, spread[1])
-    return summaries
+def _standard(name: str, setting: Setting) -> Column:
+    independent = not (setting.dependence or setting.drift) and setting.lost_when_ill == 1
+    if name == "adjusted" and independent:
+        return replace(COLUMNS[name], most=0.1)
+    return COLUMNS[name]
 
 
-def _table(settings: list[Setting], statistics: tuple[str, ...], summaries: list[dict[str, Summary]]) -> Iterator[str]:
-    header = ["Size", "Risk", "Censoring", "Features", "Given"]
-    header += [
-        f"{each.replace('_', ' ').capitalize().replace('Ici', 'ICI')}: {what}"
-        for each in statistics
-        for what in ("bias", "coverage")
-    ]
-    yield f"| {' | '.join(header)} |\n|{'---|' * len(header)}"
-    for setting, own in zip(settings, summaries, strict=True):
-        cells = [f"{setting.size:,}", f"{setting.risk:.0%}", f"{setting.censoring:.0%}", setting.describe()]
-        cells.append(f"{min(own[each].given for each in statistics):.0%}")
-        for name in statistics:
-            each, scale = own[name], 1 if name == "slope" else 100
-            cells += [
-                f"{scale * each.bias:+.2f} ({scale * each.bias_error:.2f})",
-                f"{100 * each.coverage:.1f} ({100 * each.coverage_error:.1f})",
-            ]
-        yield f"| {' | '.join(cells)} |"
-    yield ""
-    for name in statistics:
-        coverages = [100 * own[name].coverage for own in summaries]
-        yield f"- {name.replace('_', ' ')}: lowest coverage {min(coverages):.1f}%, mean {np.mean(coverages):.1f}%."
+def _is_close(runs: Runs, name: str) -> bool:
+    column, share = _standard(name, runs.setting), runs.mean(name)
+    if share is None:
+        return False
+    return (column.least > 0 and share - runs.error(name) < column.least) or (
+        column.most < 1 and share + runs.error(name) > column.most
+    )
 
 
-@click.command()
-@click.option(
-    "--runs", default=2000, show_default=True, help="Simulated cohorts per setting, before each study's share."
+def _row(labels: list[str], setting: Setting, names: list[str], count: int) -> Row:
+    runs = Runs(setting).extend_to(count)
+    if any(_is_close(runs, name) for name in names):
+        runs.extend_to(WHEN_CLOSE * count)
+    cells = [*labels, f"{runs.count:,}", f"{100 * (runs.mean('bias') or 0):+.2f} ({100 * runs.error('bias'):.2f})"]
+    for name in names:
+        column, share = _standard(name, setting), runs.mean(name)
+        cells.append("" if share is None else per_cent(share, column.least, column.most))
+    return Row(cells, {"The gap's coverage": runs.mean("gap") or 0.0})
+
+
+def _table(title: str, introduction: str, settings: list[tuple[str, Setting]], names: list[str], runs: int) -> Table:
+    rows = [partial(_row, [label, f"{setting.size:,}"], setting, names) for label, setting in settings]
+    header = ["Setting", "Size", "Runs", "Bias", *(COLUMNS[name].title for name in names)]
+    return Table(title, introduction, header, rows, runs)
+
+
+def _described(analysis: dict[str, Any], *settings: Setting) -> list[tuple[str, Setting]]:
+    """Each with two groups unless it has more, and with a label."""
+    described = []
+    for setting in settings:
+        features = [f"Risk {setting.risk:.0%}", f"censoring {setting.censoring:.0%}"]
+        if setting.history != "competing":
+            features.append(setting.history)
+        if setting.ties:
+            features.append("ties")
+        if setting.clusters:
+            features.append(f"{setting.clusters} clusters")
+        if setting.dependence:
+            features.append(f"dependence {setting.dependence}")
+        if "interval" in analysis:
+            features.append(f"`{analysis['interval']}`")
+        described.append((", ".join(features), replace(setting, groups=max(2, setting.groups), analysis=analysis)))
+    return described
+
+
+HALF_LOST = Setting(5000, censoring=0.5, strength=0.8)
+ILLNESS_DEATH = Setting(2000, censoring=0.3, history="illness-death")
+CENTRES = Setting(4000, censoring=0.3, strength=0.8, clusters=20, case_mix=0.6)
+SITUATIONS = [
+    ("Dependence 0.5", replace(HALF_LOST, dependence=0.5)),
+    ("Dependence 0.5, which masks a true gap of 3.8 points", replace(HALF_LOST, dependence=0.5, true_gap=0.038)),
+    ("As planted study h", Setting(8000, 0.26, 0.54, strength=0.89, dependence=1.23, death_rate=0.15)),
+    ("Lost at both low and high risk", replace(HALF_LOST, size=2000, dependence=0.6, at_both_ends=True)),
+    (
+        "Staggered entry, in `censoring_covariates`",
+        Setting(2000, recruitment=1.5, analysis={"censoring_covariates": ["entry"]}),
+    ),
+    ("Staggered entry, and outcomes improve", Setting(3000, recruitment=1.5, drift=-0.5)),
+    ("The ill are lost four times as fast", replace(ILLNESS_DEATH, lost_when_ill=4)),
+    ("The ill are lost a fifth as fast", replace(ILLNESS_DEATH, censoring=0.5, lost_when_ill=0.2)),
+    ("20 centres that differ in case mix", CENTRES),
+    ("The same, with a true gap of 3.7 points", replace(CENTRES, true_gap=0.037)),
+    ("Risk 1%, no censoring", Setting(5000, 0.01, strength=0.8)),
+    ("AUC 0.94, censoring 50%", Setting(2000, 0.3, 0.5, strength=3.0)),
+]
+SWEPT = replace(HALF_LOST, analysis={"parts": ["gaps", "curves", "performance"]})
+SWEEP = [
+    (f"{dependence:g}".replace("-", "−"), replace(SWEPT, size=size, dependence=dependence))
+    for size, weak in ((300, 0.2), (2000, 0.1), (8000, 0.05))
+    for dependence in (-1.2, -0.5, -weak, 0.0, weak, 0.5, 1.2)
+]
+GRID = _described(
+    GAPS,
+    *itertools.starmap(Setting, itertools.product((25, 100, 500, 5000), (0.02, 0.2, 0.5), (0.0, 0.3, 0.6))),
+    Setting(50, 0.2, 0.4, ties=True),
+    Setting(500, 0.2, 0.4, ties=True),
+    Setting(200, 0.2, 0.3, clusters=100),
+    Setting(500, 0.2, 0.3, clusters=10),
+    Setting(1000, 0.05, 0.3, clusters=20),
+    Setting(2000, 0.5, 0.3, clusters=50),
+    Setting(50, 0.2, 0.3, history="illness-death"),
+    Setting(500, 0.05, 0.6, history="illness-death"),
+    Setting(2000, 0.4, 0.3, history="illness-death"),
+    Setting(500, 0.3, 0.3, history="illness-death", ties=True),
+    Setting(200, 0.4, 0.3, history="landmark"),
+    Setting(2000, 0.4, 0.6, history="landmark"),
 )
-@click.option("--only", default="", help="Run only the studies whose titles contain this.")
-def main(runs: int, only: str) -> None:
-    """Print the tables of docs/validation.md."""
-    with ProcessPoolExecutor() as pool:
-        pending = {
-            title: [pool.submit(run_setting, setting, statistics, round(share * runs)) for setting in settings]
-            for title, (settings, statistics, share) in STUDIES.items()
-            if only.lower() in title.lower()
-        }
-        for title, futures in pending.items():
-            settings, statistics, share = STUDIES[title]
-            click.echo(f"### {title}\n\n{round(share * runs):,} runs per setting.\n")
-            click.echo("\n".join(_table(settings, statistics, [each.result() for each in futures])) + "\n")
+OTHER_INTERVALS = [
+    *_described(GAPS, Setting(1000, 0.05, 0.3, groups=5)),
+    *_described(GAPS | {"interval": "bootstrap", "replicates": 200}, Setting(25, 0.2, 0.3), Setting(500, 0.5, 0.6)),
+    *_described(GAPS | {"interval": "wald"}, Setting(100, 0.02, 0.3), Setting(100, 0.2, 0.6)),
+]
+DESIGNS = [
+    ("Case-cohort, 15% of the rest", Setting(4000, 0.08, 0.3, sampled=0.15, analysis=GAPS)),
+    ("The same, with dependence 0.5", Setting(4000, 0.08, 0.3, dependence=0.5, sampled=0.15, analysis=GAPS)),
+    ("5 imputations", Setting(300, 0.25, 0.3, imputations=5, analysis=GAPS)),
+    ("5 imputations", Setting(2000, 0.25, 0.3, imputations=5, analysis=GAPS)),
+]
+TRENDS = [
+    ("No drift", Setting(3000, recruitment=4, censoring=0.1, analysis=GAPS)),
+    ("The log hazard falls by 0.15 a year", Setting(3000, recruitment=4, censoring=0.1, drift=-0.15, analysis=GAPS)),
+]
+ALL_MEASURES = ["gap", "slope", "auc", "brier", "curve", "adjusted", "warned"]
 
-
-if __name__ == "__main__":
-    main()
+TABLES = [
+    _table(
+        "Hard situations",
+        "The risk is 25% unless it is given. Under staggered entry, 40% can be followed to the horizon.",
+        SITUATIONS,
+        [*ALL_MEASURES, "found", "curve_given"],
+        runs=300,
+    ),
+    _table(
+        "From independent to strongly dependent censoring",
+        "The setting is the dependence. The risk is 25% and censoring 50%.",
+        SWEEP,
+        ALL_MEASURES,
+        runs=300,
+    ),
+    _table(
+        "Small and large cohorts",
+        "Censoring is independent. The contrast is between two halves of the cohort.",
+        GRID,
+        ["gap", "contrast", "given", "adjusted"],
+        runs=300,
+    ),
+    _table(
+        "Other intervals",
+        "The first row has five groups, and so ten contrasts. The bootstrap has 200 replicates.",
+        OTHER_INTERVALS,
+        ["gap", "simultaneous_contrast"],
+        runs=300,
+    ),
+    _table(
+        "Sampling weights and imputations",
+        "A case-cohort sample keeps everybody who fell ill. In the imputed studies, a third lack the predictor.",
+        DESIGNS,
+        ["gap", "adjusted"],
+        runs=300,
+    ),
+    _table(
+        "Drift",
+        "Subjects enter over four years, and those of the last year cannot be followed to the horizon.",
+        TRENDS,
+        ["gap", "gap_trend", "adjusted", "drift"],
+        runs=300,
+    ),
+]

@@ -1,31 +1,26 @@
-"""How often planted faults raise their findings, and a true model any: python -m validation.faults [--runs N]"""
+"""How often planted faults raise their findings, and a true model any."""
 
 from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, field, replace
-from typing import Any
+from functools import partial
 
-import click
 import numpy as np
 import pandas as pd
 from scipy import special
 
 import calreport
 from calreport.results import Results
-from validation.cohorts import KEY, Setting, simulate, study_for
+from validation.cohorts import Setting, simulate
+from validation.measuring import is_warned
+from validation.studies import study_for
+from validation.tables import Row, Table, per_cent
 
-#: The findings that speak of miscalibration or bias.
-ALARMS = {
-    *("miscalibration", "subgroup-miscalibration", "calibration-slope", "offsetting-gaps", "informative-censoring"),
-    *("competing-as-censoring", "inverted-predictions", "incoherent-predictions", "influential-subjects"),
-    "unstable-grouping",
-}
 GROUPINGS = [
     {"name": "Group", "column": "group"},
     {"name": "Predictor", "column": "x", "cuts": [0.5]},
     {"name": "Fifth", "column": "fifth"},
 ]
-BASE = Setting(2000, 0.2, 0.15, analysis={"margin": 0.05})
+BASE = Setting(2000, 0.2, 0.15, groups=2, analysis={"margin": 0.05})
 TRUE_SLOPE = 0.6
 
 
@@ -91,7 +86,7 @@ FAULTS = [
         "High-risk subjects leave earlier",
         "informative-censoring",
         lambda data: data,
-        replace(BASE, censoring=0.5, dependent=True, strength=0.9),
+        replace(BASE, censoring=0.5, dependence=0.8, strength=0.9),
     ),
     Fault(
         "Deaths ignored in the predictions",
@@ -120,78 +115,56 @@ FAULTS = [
     Fault("Three events among the last twelve followed", "influential-subjects", _few_stand_for_many),
     Fault("Unpredicted events just above a cut", "unstable-grouping", _errors_at_the_cut),
 ]
-TRUE_MODELS = [
-    replace(BASE, size=size, risk=risk) for size, risk in ((300, 0.2), (1000, 0.05), (2000, 0.2), (10_000, 0.4))
-]
-TRUE_MODELS += [replace(BASE, history="illness-death"), replace(BASE, clusters=30), replace(BASE, analysis={})]
+TRUE_MODELS = {
+    "300 subjects": replace(BASE, size=300),
+    "1,000 subjects, 5% risk": replace(BASE, size=1000, risk=0.05),
+    "2,000 subjects": BASE,
+    "2,000 subjects, no margin": replace(BASE, analysis={}),
+    "2,000 subjects in 30 clusters": replace(BASE, clusters=30),
+}
 
 
 def results_with(fault: Fault, seed: int) -> Results:
     frames = simulate(fault.setting, np.random.default_rng([7, seed]))
     frames["data"] = fault.plant(frames["data"])
-    target: dict[str, Any] = study_for(fault.setting).definition.targets[0].model_dump() | {
-        "predictions": {"Model": fault.predictions}
-    }
+    target = study_for(fault.setting).definition.targets[0].model_dump(exclude_unset=True)
+    target["predictions"] = {"Model": fault.predictions}
     return calreport.analyse(study_for(fault.setting, subgroup=GROUPINGS, target=[target]), frames).results
 
 
 def detection_rate(index: int, runs: int) -> float:
     fault = FAULTS[index]
-    return float(
-        np.mean([fault.code in {each.code for each in results_with(fault, run).findings} for run in range(runs)])
-    )
+    raised = [{each.code for each in results_with(fault, run).findings} for run in range(runs)]
+    return float(np.mean([fault.code in codes for codes in raised]))
 
 
 def false_alarm_rate(setting: Setting, runs: int) -> float:
     faultless = Fault("", "", lambda data: data, setting)
-    raised = (
-        {each.code for each in results_with(faultless, run).findings if each.severity != "note"} for run in range(runs)
-    )
-    return float(np.mean([bool(codes & ALARMS) for codes in raised]))
+    return float(np.mean([is_warned(results_with(faultless, run), setting) for run in range(runs)]))
 
 
-def recovered_distortion(size: int, runs: int) -> dict[str, tuple[float, float, float]]:
-    """For the slope and the ICI: the truth, the mean estimate, and the intervals' coverage."""
-    setting = Setting(size, 0.2, 0.3, groups=1, analysis={"parts": ["curves"]})
-    population = simulate(replace(setting, size=1_000_000), np.random.default_rng(0))["data"]
-    truths = {"slope": TRUE_SLOPE, "ici": float(np.abs(_too_extreme(population) - population.risk).mean())}
-    tables = []
-    for run in range(runs):
-        data = simulate(setting, np.random.default_rng([8, run]))["data"]
-        tables.append(calreport.analyse(study_for(setting), data.assign(risk=_too_extreme(data))).results.table)
-    summary = {}
-    for name, truth in truths.items():
-        estimate, lower, upper = np.array(
-            [(row.estimate, row.lower, row.upper) for row in (each.get(KEY, name) for each in tables)], dtype=float
-        ).T
-        summary[name] = truth, float(estimate.mean()), float(np.mean((lower <= truth) & (truth <= upper)))
-    return summary
+def _detection_row(index: int, runs: int) -> Row:
+    fault, rate = FAULTS[index], detection_rate(index, runs)
+    return Row([fault.description, f"{fault.setting.size:,}", f"`{fault.code}`", str(runs), per_cent(rate, least=0.9)])
 
 
-@click.command()
-@click.option("--runs", default=400, show_default=True, help="Simulated cohorts per row.")
-def main(runs: int) -> None:
-    """Print the tables of docs/validation.md."""
-    with ProcessPoolExecutor() as pool:
-        click.echo("| Planted fault | Size | Finding | Raised |\n|---|---|---|---|")
-        for fault, rate in zip(FAULTS, pool.map(detection_rate, range(len(FAULTS)), [runs] * len(FAULTS)), strict=True):
-            click.echo(f"| {fault.description} | {fault.setting.size:,} | `{fault.code}` | {rate:.1%} |")
-        click.echo(
-            "\n| True model: size | Risk | Features | Any warning of miscalibration or bias |\n|---|---|---|---|"
-        )
-        for each, rate in zip(
-            TRUE_MODELS, pool.map(false_alarm_rate, TRUE_MODELS, [runs] * len(TRUE_MODELS)), strict=True
-        ):
-            click.echo(
-                f"| {each.size:,} | {each.risk:.0%} | {each.describe() if each.analysis else 'no margin'} |"
-                f" {rate:.1%} |"
-            )
-        click.echo("\n| Distorted model: size | Statistic | Truth | Mean estimate | Coverage |\n|---|---|---|---|---|")
-        sizes = (1000, 10_000)
-        for size, summary in zip(sizes, pool.map(recovered_distortion, sizes, [runs] * len(sizes)), strict=True):
-            for name, (truth, mean, coverage) in summary.items():
-                click.echo(f"| {size:,} | `{name}` | {truth:.3f} | {mean:.3f} | {coverage:.1%} |")
+def _false_alarm_row(name: str, runs: int) -> Row:
+    return Row([name, str(runs), per_cent(false_alarm_rate(TRUE_MODELS[name], runs), most=0.1)])
 
 
-if __name__ == "__main__":
-    main()
+TABLES = [
+    Table(
+        "Planted faults",
+        "With three groupings, a margin of 5 points and 15% censoring, unless the fault needs otherwise.",
+        ["Fault", "Size", "Finding", "Runs", "Raised"],
+        [partial(_detection_row, index) for index in range(len(FAULTS))],
+        runs=50,
+    ),
+    Table(
+        "True models with three groupings",
+        "The same cohorts without a fault. The risk is 20% unless it is given.",
+        ["Cohort", "Runs", "Warned"],
+        [partial(_false_alarm_row, name) for name in TRUE_MODELS],
+        runs=150,
+    ),
+]

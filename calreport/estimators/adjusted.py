@@ -43,7 +43,7 @@ class Adjusted:
     def __init__(self, follow_up: FollowUp, *, adjust: bool) -> None:
         self.follow_up, self.adjust = follow_up, adjust
         self.steps = Steps(follow_up.paths, follow_up.sample)
-        terms = working_terms(follow_up, adjust=adjust)
+        terms, self.covariate_count = working_terms(follow_up, adjust=adjust)
         caps = weight_caps(follow_up.paths, follow_up.sample, self.steps)
         self.journeys = Journeys(follow_up.paths, terms, self.steps, caps)
 
@@ -69,8 +69,8 @@ class Adjusted:
     @lazy
     def models(self) -> WorkingModels:
         def fit(journeys: Journeys, weights: Floats | None, near: WorkingModels | None = None) -> WorkingModels:
-            paths, terms = journeys.paths, journeys.terms
-            return fit_working_models(paths, weights, terms, self.steps, by_state=self.adjust, near=near)
+            only = None if self.adjust else self.covariate_count
+            return fit_working_models(journeys.paths, weights, journeys.terms, self.steps, only=only, near=near)
 
         sample = self.follow_up.sample
         rough = fit(self.representatives.journeys, None) if sample.heads > 2 * REPRESENTATIVES else None
@@ -186,7 +186,8 @@ class AdjustedOutcome:
         standing_for = multipliers[:, few.subjects] * few.factor
         influence = np.zeros(multipliers.shape)
         for hazard, sensitivity in zip(self.fit.models.hazards(), self._sensitivities(), strict=True):
-            by_coefficients = (standing_for * sensitivity.sum(axis=0)) @ few.journeys.terms.T
+            terms = few.journeys.terms[: len(hazard.coefficients)]
+            by_coefficients = (standing_for * sensitivity.sum(axis=0)) @ terms.T
             by_log_baseline, subject = standing_for @ sensitivity.T, hazard.transition.exposure.subject
             if self.fit.paths.stays is None:
                 hazard.add_influence(by_log_baseline, by_coefficients, influence)

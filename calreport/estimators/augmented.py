@@ -133,10 +133,13 @@ class Block:
     def _exposed(self, loss: Loss) -> Mask:
         return np.any([self.present[state] for state in loss.states], axis=0)
 
+    def _risk(self, loss: Loss) -> Floats:
+        return relative_risk(loss.hazard.coefficients, self.terms[: len(loss.hazard.coefficients)])
+
     def _cumulative_loss(self, loss: Loss) -> Floats:
         """This model's part of log W."""
         baseline = self.journeys.between_moves @ loss.hazard.baseline
-        risk = relative_risk(loss.hazard.coefficients, self.terms)
+        risk = self._risk(loss)
         if loss.states == self.passing:
             return np.outer(np.cumsum(baseline), risk)
         return (np.tri(self.steps) * baseline) @ self._exposed(loss) * risk
@@ -206,7 +209,7 @@ class Block:
             if loss.states != self.passing:
                 last_seen = np.minimum(np.arange(self.steps)[:, None], self.last_step)
                 baseline = loss.hazard.baseline @ np.take_along_axis(self._exposed(loss), last_seen, axis=0)
-            total += baseline * relative_risk(loss.hazard.coefficients, self.terms)
+            total += baseline * self._risk(loss)
         return np.exp(-total)
 
     def _prospects(self, states: Mask, chances: list[tuple[Move, Floats]]) -> Floats:
@@ -241,6 +244,6 @@ class Block:
         uncapped = self.weights < self.journeys.caps[:, None] * (1 - ROUNDING)
         by_later_weights = np.tri(self.steps).T @ (np.diff(own, axis=0) * self.weights * uncapped)
         for loss in self.models.losses:
-            hazard = np.outer(loss.hazard.baseline, relative_risk(loss.hazard.coefficients, self.terms))
+            hazard = np.outer(loss.hazard.baseline, self._risk(loss))
             sensitivities.append(hazard * (self.journeys.between_moves.T @ (by_later_weights * self._exposed(loss))))
         return sensitivities

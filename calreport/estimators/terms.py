@@ -26,13 +26,16 @@ CURVED_SCALE = 0.3
 LEAST_VARIANCE = 1e-6
 
 
-def working_terms(follow_up: FollowUp, *, adjust: bool) -> Floats:
-    """The study's covariates, and with `adjust` the predictions and the date of entry too."""
-    terms = [covariate_terms(follow_up)]
+def working_terms(follow_up: FollowUp, *, adjust: bool) -> tuple[Floats, int]:
+    """The terms, and how many of the first of them are the study's covariates.
+
+    The predictions are always among them: a value that rests on the models of the moves must follow its subject's
+    risk, or slopes and curves would be flattened. The date of entry comes with `adjust`.
+    """
+    terms = [covariate_terms(follow_up), smooth_terms(prediction_scores(follow_up), follow_up.sample)]
     if adjust:
-        terms.append(smooth_terms(prediction_scores(follow_up), follow_up.sample))
         terms.append(smooth_terms(entry_scores(follow_up), follow_up.sample))
-    return np.concatenate(terms)
+    return np.concatenate(terms), len(terms[0])
 
 
 def covariate_terms(follow_up: FollowUp) -> Floats:

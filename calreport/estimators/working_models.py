@@ -49,9 +49,12 @@ class WorkingModels:
 
 
 def fit_working_models(
-    paths: Paths, weights: Floats | None, terms: Floats, steps: Steps, *, by_state: bool, near: WorkingModels | None
+    paths: Paths, weights: Floats | None, terms: Floats, steps: Steps, *, only: int | None, near: WorkingModels | None
 ) -> WorkingModels:
-    """With `by_state`, each state has its own model of being lost. Starting from `near` only saves time."""
+    """Each state has its own model of being lost or, with `only`, all share one that has so many of the first terms.
+
+    Starting from `near` only saves time.
+    """
     near_move = {(move.source, move.destination): move.hazard for move in near.moves} if near else {}
     near_loss = {loss.states[0]: loss.hazard for loss in near.losses} if near else {}
 
@@ -66,10 +69,10 @@ def fit_working_models(
         for to, events in moves_by_destination(stays).items():
             hazard = _fit(Transition(exposure, own, events), weights, near_move.get((stays.state, to)))
             moves += [Move(stays.state, to, each) for each in _by_period(hazard, weights)]
-        if by_state and steps.are_lost(stays).any():
+        if only is None and steps.are_lost(stays).any():
             losses.append(fit_loss([stays.state], stays, own))
-    if not by_state:
-        losses.append(fit_loss(np.flatnonzero(~paths.absorbing).tolist(), whole_follow_up(paths), terms))
+    if only is not None:
+        losses.append(fit_loss(np.flatnonzero(~paths.absorbing).tolist(), whole_follow_up(paths), terms[:only]))
     return WorkingModels(moves, losses)
 
 
