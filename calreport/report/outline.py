@@ -55,11 +55,11 @@ class Outline:
         lead = [Span(paragraph.lead, "strong"), Span(" ")] if paragraph.lead else []
         if not (evidence := self.found(*paragraph.see)):
             return [*lead, Span(paragraph.text)]
-        return [*lead, Span(paragraph.text), Span(" See "), *_with_commas(evidence), Span(".")]
+        return [*lead, Span(paragraph.text.removesuffix(".") + " ("), *_with_commas(evidence), Span(").")]
 
 
 def _with_commas(items: list[Item]) -> Iterable[Span]:
     for index, item in enumerate(items):
         if index:
             yield Span(", ")
-        yield Span(item.name, "link", item.anchor)
+        yield Span(item.name.replace(" ", "\u00a0") if item.label else item.name, "link", item.anchor)

@@ -5,10 +5,11 @@ from typing import Any
 
 import matplotlib.figure
 from matplotlib.artist import Artist
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.text import Text
 
 from calreport.report.elements import Figure
-from calreport.report.figures.style import LINE, Style, height_of
+from calreport.report.figures.style import LINE, REFERENCE, Style, height_of
 from calreport.report.typesetting import right_to_left
 
 #: In inches: what ticks, their labels and padding take from a panel, and the sample line of a legend's entry.
@@ -20,7 +21,8 @@ def draw(figure: Figure, style: Style) -> matplotlib.figure.Figure:
     panels, across = figure.panels, min(figure.across, len(figure.panels))
     width = figure.width / across
     rows = [panels[first : first + across] for first in range(0, len(panels), across)]
-    picture = matplotlib.figure.Figure(layout="constrained")
+    engine = ConstrainedLayoutEngine()
+    picture = matplotlib.figure.Figure(layout=engine)
     heights = [max(panel.height(style, width) for panel in row) for row in rows]
     grid = picture.add_gridspec(len(rows), across, height_ratios=heights)
     # Panels that have the same axis share its label.
@@ -46,13 +48,15 @@ def draw(figure: Figure, style: Style) -> matplotlib.figure.Figure:
         total += _add_legend(picture, entries, style, figure.width)
     picture.set_size_inches(figure.width, figure.height or total)
     # Laid out once, and not again for each format.
-    picture.draw_without_rendering()
+    engine.execute(picture)
     picture.set_layout_engine("none")
     return picture
 
 
 def _add_legend(picture: matplotlib.figure.Figure, entries: dict[str, Artist], style: Style, width: float) -> float:
     """Returns its height."""
+    # Lines that are there for reference come last, whichever panel first had a model.
+    entries = dict(sorted(entries.items(), key=lambda entry: entry[1].get_gid() == REFERENCE))
     labels = [style.wrap(label, width - LEGEND_HANDLE - 0.1) for label in entries]
     across = max(1, int(width / (LEGEND_HANDLE + max(map(style.measure, labels)))))
     picture.legend(list(entries.values()), labels, loc="outside upper center", ncols=min(across, len(labels)))
