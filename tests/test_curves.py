@@ -2,10 +2,13 @@
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from scipy import optimize, special
 from support import BY_SEX, ILL, cohort, frame, run
 
 from calreport.estimators import bins
+from calreport.estimators.ranking import Ranking
 
 COMPLETE = cohort(1500, lost_by=1e9)
 CASE = ((COMPLETE.status == 1) & (COMPLETE.time <= 5)).to_numpy()
@@ -70,6 +73,15 @@ def test_pooling_predictions_into_bins_changes_next_to_nothing(monkeypatch):
     exact = run(data, analysis={"parts": ["curves"]}).table
     for statistic in ("intercept", "slope", "ici"):
         assert pooled.value(ILL, statistic) == pytest.approx(exact.value(ILL, statistic), abs=5e-5)
+
+
+@given(st.lists(st.sampled_from([0.0, -0.0, 0.3, 0.1 + 0.2, 1.0, 5e-324]) | st.floats(0, 1), min_size=1, max_size=40))
+def test_a_ranking_sorts_and_counts_ties_half(values):
+    values, amounts = np.array(values), np.arange(len(values)) - 2.5
+    ranking = Ranking(values)
+    assert list(values[ranking.order]) == list(ranking.ordered) == sorted(values)
+    expected = [amounts[values < each].sum() + amounts[values == each].sum() / 2 for each in values]
+    assert ranking.total_below(amounts) == pytest.approx(expected)
 
 
 def test_the_curve_is_drawn_only_where_there_are_data():

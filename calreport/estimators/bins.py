@@ -3,8 +3,10 @@
 import numpy as np
 from scipy import special
 
-from calreport.estimators.arrays import Floats, Ints, Mask, run_starts, totals
+from calreport.estimators.arrays import Floats, Ints, Mask
+from calreport.estimators.lazy import lazy
 from calreport.estimators.outcome import Outcome
+from calreport.estimators.ranking import Ranking
 from calreport.estimators.sample import Sample
 
 #: With more distinct predictions than this, neighbours are pooled.
@@ -14,47 +16,58 @@ MAX_BINS = 4000
 class Bins:
     """In ascending order of prediction. Equal predictions share a bin, and 0 and 1 have their own.
 
-    Per bin there are the total `weight` and the weighted means `predicted` and `observed`; per subject, its `bin`.
+    Per bin there are the total `weight` and the weighted means `predicted` and `observed`.
     """
 
-    def __init__(self, predicted: Floats, order: Ints, outcome: Outcome, sample: Sample) -> None:
-        self.outcome, self.sample = outcome, sample
-        ordered = predicted[order]
-        self.starts = _starts(predicted, order, ordered, sample)
-        sizes = np.diff(self.starts, append=len(ordered))
-        self.bin = np.empty(len(order), dtype=np.intp)
-        self.bin[order] = np.repeat(np.arange(len(sizes)), sizes)
-        self.weight = sizes.astype(np.float64) if sample.weights is None else self._totals(sample.weights)
-        means = self._totals(sample.weigh(predicted)) / self.weight
-        self.predicted = np.clip(means, ordered[self.starts], ordered[self.starts + sizes - 1])
-        self.observed = self._totals(sample.weigh(outcome.values)) / self.weight
+    def __init__(self, predicted: Floats, ranking: Ranking, outcome: Outcome, sample: Sample) -> None:
+        self.outcome, self.sample, self._order = outcome, sample, ranking.order
+        self.starts = _starts(predicted, ranking, sample)
+        self.pools_neighbours = len(self.starts) < len(ranking.starts)
+        self._sizes = np.diff(self.starts, append=sample.heads)
+        self._in_order = Sample(sample.heads, None if sample.weights is None else sample.weights[ranking.order])
+        weights, ordered = self._in_order.weights, ranking.ordered
+        self.weight = self._sizes.astype(np.float64) if weights is None else np.add.reduceat(weights, self.starts)
+        means = self._totals(ordered) / self.weight
+        self.predicted = np.clip(means, ordered[self.starts], ordered[self.starts + self._sizes - 1])
+        self._values = outcome.values[ranking.order]
+        self.observed = self._totals(self._values) / self.weight
 
     def __len__(self) -> int:
         return len(self.starts)
 
-    def _totals(self, values: Floats) -> Floats:
-        return totals(self.bin, values, len(self))
+    def _totals(self, ordered: Floats) -> Floats:
+        return np.add.reduceat(self._in_order.weigh(ordered), self.starts)
 
     @property
     def interior(self) -> Mask:
         return (self.predicted > 0) & (self.predicted < 1)
 
+    @lazy
+    def _moments(self) -> tuple[Floats, Floats, Floats]:
+        """Per bin, Σ w² d^k for k = 0, 1 and 2, where d is a subject's value less the bin's mean."""
+        deviations = self._values - np.repeat(self.observed, self._sizes)
+        weighted, weights = self._in_order.weigh(deviations), self._in_order.weights
+        squared_weights = self.weight if weights is None else self._totals(weights)
+        return squared_weights, self._totals(weighted), self._totals(weighted * deviations)
+
     def covariance(self, leverage: Floats, fitted: Floats) -> Floats:
         """The sandwich covariance of d statistics that move by `leverage` (d, bins) per unit of weighted residual."""
-        residuals = self.sample.weigh(self.outcome.values - fitted[self.bin])
         if self.sample.cluster is None and not self.outcome.is_modelled:
-            return (leverage * self._totals(residuals**2)) @ leverage.T
-        multipliers = np.take(leverage, self.bin, axis=1)
-        influence = multipliers * residuals
-        if (through_fit := self.outcome.through_fit(self.sample.weigh(multipliers))) is not None:
+            (squared_weights, first, second), offset = self._moments, self.observed - fitted
+            return (leverage * (second + 2 * offset * first + offset**2 * squared_weights)) @ leverage.T
+        own_bin = np.empty(self.sample.heads, dtype=np.intp)
+        own_bin[self._order] = np.repeat(np.arange(len(self)), self._sizes)
+        multipliers = self.sample.weigh(np.take(leverage, own_bin, axis=1))
+        influence = multipliers * (self.outcome.values - fitted[own_bin])
+        if (through_fit := self.outcome.through_fit(multipliers)) is not None:
             influence += through_fit
         return self.sample.covariance(influence)
 
 
-def _starts(predicted: Floats, order: Ints, ordered: Floats, sample: Sample) -> Ints:
-    starts = np.flatnonzero(run_starts(ordered))
+def _starts(predicted: Floats, ranking: Ranking, sample: Sample) -> Ints:
+    order, ordered = ranking.order, ranking.ordered
     # A set's summed predictions can pass 1 by rounding; all such are pooled with 1.
-    starts = starts[: np.searchsorted(ordered[starts], 1.0) + 1]
+    starts = ranking.starts[: np.searchsorted(ranking.starts, np.searchsorted(ordered, 1.0)) + 1]
     if len(starts) <= MAX_BINS:
         return starts
     # Equal weights, and as many again in equal steps of the logit, which keep the tails fine.

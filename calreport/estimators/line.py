@@ -9,10 +9,11 @@ from scipy import special
 from calreport.estimators.arrays import Floats
 from calreport.estimators.bins import Bins
 from calreport.estimators.newton import NoConvergence, solve
-from calreport.estimators.sample import Measure
 
 #: A standard error beyond this shows that the predictions cannot tell the coefficients apart.
 LARGEST_ERROR = 1e3
+#: Up to this size, one more step on the subjects themselves takes out the effect of pooling them, which is about 1e-5.
+MOST_REFINED = 100_000
 
 
 @dataclass(frozen=True)
@@ -43,67 +44,50 @@ LINKS = {
 }
 
 
-class Line:
-    """Solves Σ w x h(η) (value − μ(η)) = 0 for η = a + b·g(prediction), with a sandwich error.
+def calibration_line(predicted: Floats, bins: Bins, link: Link, *, free_slope: bool) -> tuple[float, float]:
+    """The slope b or, with b held at 1, the intercept a, and its sandwich variance. Raises NoConvergence.
 
-    With the logit, h = 1 and these are the score equations of logistic regression (Cox, Biometrika 1958;45:562). With
-    the complementary log-log, h = μ′, which is least squares (van Geloven et al., BMJ 2022;377:e069249). A prediction
-    of exactly 0 or 1 stays there on any line of positive slope, so it tells nothing about the line.
+    They solve Σ w x h(η) (value − μ(η)) = 0 for η = a + b·g(prediction). With the logit, h = 1 and these are the score
+    equations of logistic regression (Cox, Biometrika 1958;45:562). With the complementary log-log, h = μ′, which is
+    least squares (van Geloven et al., BMJ 2022;377:e069249). A prediction of exactly 0 or 1 stays there on any line of
+    positive slope, so it tells nothing about the line.
     """
+    used, terms = bins.interior, 1 + free_slope
+    centre = float(np.average(link.forward(bins.predicted[used]), weights=bins.weight[used]))
+    pooled = _Equations(link, bins.predicted[used], bins.observed[used], bins.weight[used], centre, terms)
+    coefficients = solve(np.zeros(terms), pooled.loss, pooled.step, largest=50.0)
+    leverage, fitted = np.zeros((1, len(bins))), bins.predicted.copy()
+    by_coefficient, fitted[used] = pooled.leverage(coefficients)
+    leverage[0, used] = by_coefficient[-1]
+    if not (variance := float(bins.covariance(leverage, fitted)[0, 0])) < LARGEST_ERROR**2:
+        raise NoConvergence
+    if bins.pools_neighbours and len(predicted) <= MOST_REFINED:
+        inside = (predicted > 0) & (predicted < 1)
+        weights = bins.sample.weigh(np.ones(len(predicted)))[inside]
+        coefficients += _Equations(link, predicted[inside], bins.outcome.values[inside], weights, centre, terms).step(
+            coefficients
+        )
+    return float(coefficients[-1]) + free_slope, max(0.0, variance)
 
-    def __init__(self, predicted: Floats, bins: Bins, link: Link) -> None:
-        self.bins, self.link = bins, link
-        self.weights = bins.sample.weights
-        if not bins.interior.all():
-            informative = bins.interior[bins.bin]
-            predicted = np.where(informative, predicted, 0.5)
-            self.weights = bins.sample.weigh(informative.astype(np.float64))
-        self.linked = link.forward(predicted)
 
-    def intercept(self) -> Measure:
-        """a, with b held at 1."""
-        return self._last_coefficient(terms=1)
+class _Equations:
+    """The coefficients are a, at the centre of the linked predictions, and then any b − 1."""
 
-    def slope(self) -> Measure:
-        change = self._last_coefficient(terms=2)
-        return Measure(1 + change.value, change.influence)
+    def __init__(
+        self, link: Link, predicted: Floats, values: Floats, weights: Floats, centre: float, terms: int
+    ) -> None:
+        self.link, self.values, self.weights, self.linked = link, values, weights, link.forward(predicted)
+        self.design = np.vstack([np.ones(len(predicted)), self.linked - centre])[:terms]
 
-    def _fit_to_bins(self, terms: int) -> tuple[Floats, float]:
-        used = self.bins.interior
-        weight, observed = self.bins.weight[used], self.bins.observed[used]
-        linked = self.link.forward(self.bins.predicted[used])
-        centre = float(np.average(linked, weights=weight))
-        design = np.vstack([np.ones(len(linked)), linked - centre])[:terms]
+    def loss(self, coefficients: Floats) -> float:
+        return float(self.weights @ self.link.loss(self.linked + coefficients @ self.design, self.values))
 
-        def loss(coefficients: Floats) -> float:
-            return float(weight @ self.link.loss(linked + coefficients @ design, observed))
+    def leverage(self, coefficients: Floats) -> tuple[Floats, Floats]:
+        """How far a unit of weighted residual at each prediction moves each coefficient, and the fitted values."""
+        fitted, derivative, factor = self.link.terms(self.linked + coefficients @ self.design)
+        scores = self.design * factor
+        return np.linalg.inv((scores * (self.weights * derivative)) @ self.design.T) @ scores, fitted
 
-        def step(coefficients: Floats) -> Floats:
-            mean, derivative, factor = self.link.terms(linked + coefficients @ design)
-            scores = design * (weight * factor)
-            return np.linalg.solve((scores * derivative) @ design.T, scores @ (observed - mean))
-
-        return solve(np.zeros(terms), loss, step, largest=50.0), centre
-
-    def _last_coefficient(self, terms: int) -> Measure:
-        """The bins find the solution, and one more step on the subjects themselves takes out the binning."""
-        coefficients, centre = self._fit_to_bins(terms)
-        linear = self.linked + coefficients[0]
-        if terms == 2:
-            centred = self.linked - centre
-            linear += coefficients[1] * centred
-        mean, derivative, factor = self.link.terms(linear)
-        scores = factor if self.weights is None else factor * self.weights
-        information = scores * derivative
-        if terms == 2:
-            # The part of the prediction that the intercept does not take up.
-            centred -= information @ centred / information.sum()
-            scores, information = scores * centred, information * centred**2
-        if not (total := information.sum()) > LARGEST_ERROR**-2:
-            raise NoConvergence
-        multipliers = np.broadcast_to(scores / total, len(mean))
-        influence = multipliers * (self.bins.outcome.values - mean)
-        value = float(coefficients[-1] + influence.sum())
-        if (through_fit := self.bins.outcome.through_fit(multipliers[None])) is not None:
-            influence += through_fit[0]
-        return Measure(value, influence)
+    def step(self, coefficients: Floats) -> Floats:
+        leverage, fitted = self.leverage(coefficients)
+        return leverage @ (self.weights * (self.values - fitted))

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from calreport.estimators.arrays import Floats, Ints, Mask, run_starts, sums_before
+from calreport.estimators.arrays import Floats, Mask
 from calreport.estimators.outcome import Outcome
+from calreport.estimators.ranking import Ranking
 from calreport.estimators.sample import Measure, Sample
 
 
@@ -14,26 +15,16 @@ def _from_masses(value: float, by_case: Floats, by_control: Floats, outcome: Out
     return Measure(value, by_case * cases + by_control * controls + outcome.through_masses(by_case, by_control))
 
 
-def auc(predicted: Floats, order: Ints, outcome: Outcome, sample: Sample) -> Measure:
+def auc(ranking: Ranking, outcome: Outcome, sample: Sample) -> Measure:
     """Σᵢ Σⱼ caseᵢ controlⱼ [pᵢ > pⱼ] / (Σ case · Σ control), where a tie counts half and everybody without the outcome
-    is a control (Blanche et al., Stat Med 2013;32:5381). `order` sorts the predictions. Needs cases and controls."""
-    cases, controls = (sample.weigh(each)[order] for each in outcome.masses)
-    starts = np.flatnonzero(run_starts(predicted[order]))
-    tied = len(starts) < len(order)
-    if tied:
-        cases, controls = np.add.reduceat(cases, starts), np.add.reduceat(controls, starts)
+    is a control (Blanche et al., Stat Med 2013;32:5381). Needs cases and controls."""
+    cases, controls = (sample.weigh(each) for each in outcome.masses)
     case_total, control_total = cases.sum(), controls.sum()
-    controls_below = (sums_before(controls)[:-1] + controls / 2) / control_total
-    cases_above = 1 - (sums_before(cases)[:-1] + cases / 2) / case_total
+    controls_below = ranking.total_below(controls) / control_total
+    cases_above = 1 - ranking.total_below(cases) / case_total
     value = float(cases @ controls_below / case_total)
-
-    def by_subject(by_prediction: Floats) -> Floats:
-        values = np.empty(len(order))
-        values[order] = np.repeat(by_prediction, np.diff(starts, append=len(order))) if tied else by_prediction
-        return values
-
     by_case, by_control = (controls_below - value) / case_total, (cases_above - value) / control_total
-    return _from_masses(value, by_subject(by_case), by_subject(by_control), outcome, sample)
+    return _from_masses(value, by_case, by_control, outcome, sample)
 
 
 def brier(predicted: Floats, outcome: Outcome, sample: Sample) -> Measure:
@@ -45,16 +36,16 @@ def brier(predicted: Floats, outcome: Outcome, sample: Sample) -> Measure:
     return _from_masses(value, (if_case - value) / total, (if_control - value) / total, outcome, sample)
 
 
-def null_brier(outcome: Outcome, sample: Sample) -> Measure:
-    """That of predicting the share of cases for everybody. It is a minimum, so the share's error adds nothing."""
-    cases, controls = (sample.weigh(each).sum() for each in outcome.masses)
-    return brier(np.full(sample.heads, cases / (cases + controls)), outcome, sample)
+def share_of_cases(outcome: Outcome, sample: Sample) -> Measure:
+    """Σ case / Σ (case + control), which is the Brier score of predicting 0."""
+    return brier(np.zeros(sample.heads), outcome, sample)
 
 
-def scaled_brier(score: Measure, null: Measure) -> Measure:
-    """1 − Brier / null Brier (Kattan and Gerds, Diagn Progn Res 2018;2:7)."""
-    share = score.value / null.value
-    return Measure(1 - share, (share * null.influence - score.influence) / null.value)
+def scaled_brier(score: Measure, risk: Measure) -> Measure:
+    """1 − Brier / r(1 − r), with the score of predicting the risk r for all (Kattan and Gerds, DPR 2018;2:7)."""
+    null = risk.value * (1 - risk.value)
+    share = score.value / null
+    return Measure(1 - share, (share * (1 - 2 * risk.value) * risk.influence - score.influence) / null)
 
 
 def net_benefit(treated: Mask, threshold: float, outcome: Outcome, sample: Sample) -> Measure:

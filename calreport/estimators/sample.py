@@ -2,11 +2,11 @@
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from calreport.estimators.arrays import ROUNDING, Floats, Ints, Mask, totals
+from calreport.estimators.lazy import lazy
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ class Sample:
             return Sample(len(subjects), weights)
         return Sample(len(subjects), weights, self.cluster[subjects], self.cluster_numbers)
 
-    @cached_property
+    @lazy
     def total_weight(self) -> float:
         return float(self.heads if self.weights is None else self.weights.sum())
 
@@ -64,7 +64,7 @@ class Sample:
         weights = self.weights[chosen]
         return float(weights.sum() ** 2 / (weights @ weights))
 
-    @cached_property
+    @lazy
     def effective_clusters(self) -> float:
         """Kish's number, which is below the count of clusters when their sizes differ. Infinite without clusters."""
         if self.cluster is None:
@@ -80,9 +80,10 @@ class Sample:
         return Measure(average, self.weigh(values - average) / self.total_weight)
 
     def mean_among(self, values: Floats, chosen: Mask) -> Measure:
-        weight = self.weight_of(chosen)
-        average = float(self.weigh(values)[chosen].sum() / weight)
-        return Measure(average, self.weigh(np.where(chosen, values - average, 0.0)) / weight)
+        subjects, influence = np.flatnonzero(chosen), np.zeros(self.heads)
+        mean = Sample(len(subjects), None if self.weights is None else self.weights[subjects]).mean(values[subjects])
+        influence[subjects] = mean.influence
+        return Measure(mean.value, influence)
 
     def ranked(self, values: Floats, ranks: Floats, order: Ints | None = None) -> Floats:
         """The values at these ranks from 0, with each subject repeated by its weight. `order` sorts the values."""

@@ -2,14 +2,16 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cached_property, wraps
+from functools import wraps
 from typing import Any, TypeVar
 
 import numpy as np
 
 from calreport.disclosure.coarsening import smallest_piece
 from calreport.estimators.arrays import Floats, Ints, Mask
+from calreport.estimators.lazy import lazy
 from calreport.estimators.outcome import Estimator, Fit, NotEstimable, NotFollowed, Outcome, StratumNotFollowed
+from calreport.estimators.ranking import Ranking
 from calreport.estimators.sample import Sample
 from calreport.inputs.groupings import Grouping
 from calreport.inputs.targets import TargetCohort
@@ -32,7 +34,7 @@ def why_not(error: NotEstimable, lead: str = "") -> Absent:
 class Context:
     place: Place
 
-    @cached_property
+    @lazy
     def worked_out(self) -> dict[Callable, Any]:
         return {}
 
@@ -112,16 +114,16 @@ class Cell(Context):
             self.choices[key] = choice()
         return self.choices[key]
 
-    @cached_property
+    @lazy
     def counts(self) -> Ints:
         """Subjects seen in each state at the horizon."""
         return self.paths.final_counts()
 
-    @cached_property
+    @lazy
     def known(self) -> int:
         return int(self.counts.sum())
 
-    @cached_property
+    @lazy
     def effective_known(self) -> float:
         return self.sample.effective_size(~self.paths.lost)
 
@@ -159,7 +161,7 @@ class Model(OfCell):
     def __post_init__(self) -> None:
         self.place = self.cell.place.by(self.name)
 
-    @cached_property
+    @lazy
     def predictions(self) -> dict[str, Floats]:
         return {name: self.cell.own(values) for name, values in self.cell.target.predictions[self.name].items()}
 
@@ -178,15 +180,15 @@ class Destination(OfCell):
         #: Subjects seen with the outcome or without it, whichever are fewer.
         self.rarer_count = min(self.events, self.cell.known - self.events)
 
-    @cached_property
+    @lazy
     def outcome(self) -> Outcome:
         return self.cell.fit.outcome(self.states)
 
-    @cached_property
+    @lazy
     def cases(self) -> Mask:
         return np.append(self.states, False)[self.cell.paths.final]
 
-    @cached_property
+    @lazy
     def rarer_weight(self) -> float:
         """`rarer_count` with each subject repeated by its weight."""
         cases = self.sample.weight_of(self.cases)
@@ -206,9 +208,9 @@ class Prediction(Destination):
     def predicted(self) -> Floats:
         return self.model.predictions[self.name]
 
-    @cached_property
-    def order(self) -> Ints:
-        return np.argsort(self.predicted)
+    @lazy
+    def ranking(self) -> Ranking:
+        return Ranking(self.predicted)
 
     @property
     def thresholds(self) -> list[float]:

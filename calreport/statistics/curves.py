@@ -1,7 +1,5 @@
 """Calibration from low to high risk: the intercept and slope, the smooth curve, and groups of predicted risk."""
 
-from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -13,10 +11,9 @@ from calreport.estimators.arrays import Floats, members_by_code
 from calreport.estimators.bins import Bins
 from calreport.estimators.curves import ERROR_DRAWS, MAX_LEVELS, Curve, knots_for
 from calreport.estimators.intervals import Interval
-from calreport.estimators.line import LINKS, Line
+from calreport.estimators.line import LINKS, calibration_line
 from calreport.estimators.newton import NoConvergence
 from calreport.estimators.outcome import NotEstimable
-from calreport.estimators.sample import Measure
 from calreport.quantities.kinds import Absent, Distance, Quantity
 from calreport.results import Reason
 from calreport.statistics import sources
@@ -40,32 +37,27 @@ def no_fit() -> Absent:
 @once
 def _bins(prediction: Prediction) -> Bins:
     prediction.require(FEW_EVENTS if prediction.place.group is None else EVENTS_FOR_GROUP_CURVE)
-    return Bins(prediction.predicted, prediction.order, prediction.outcome, prediction.sample)
+    return Bins(prediction.predicted, prediction.ranking, prediction.outcome, prediction.sample)
 
 
-@once
-def _line(prediction: Prediction) -> Line:
-    return Line(prediction.predicted, _bins(prediction), LINKS[prediction.cell.study.analysis.link])
-
-
-def _coefficient(prediction: Prediction, fit: Callable[[Line], Measure], terms: int) -> Quantity:
-    interior = _bins(prediction).interior
-    if np.count_nonzero(interior) < terms:
-        fault = "do not vary" if interior.all() else "are 0 or 1, or otherwise do not vary"
+def _coefficient(prediction: Prediction, *, free_slope: bool) -> Quantity:
+    bins, link = _bins(prediction), LINKS[prediction.cell.study.analysis.link]
+    if np.count_nonzero(bins.interior) <= free_slope:
+        fault = "do not vary" if bins.interior.all() else "are 0 or 1, or otherwise do not vary"
         raise Absent(Reason.CONSTANT, f"the predictions {fault}")
     try:
-        measure = fit(_line(prediction))
-    except NoConvergence:
+        value, variance = calibration_line(prediction.predicted, bins, link, free_slope=free_slope)
+    except (NoConvergence, np.linalg.LinAlgError):
         raise no_fit() from None
-    note = None if interior.all() else "predictions of exactly 0 or 1 stay there on any line, and do not inform it"
-    return replace(Quantity.measured(measure, prediction.sample), note=note)
+    note = None if bins.interior.all() else "predictions of exactly 0 or 1 stay there on any line, and do not inform it"
+    return Quantity(value=value, variance=variance, clusters=prediction.sample.effective_clusters, note=note)
 
 
 @statistic(
     Prediction, "Intercept", "The calibration intercept, with the slope held at 1.", format="coefficient", **CURVES
 )
 def intercept(prediction: Prediction) -> Quantity:
-    return _coefficient(prediction, Line.intercept, terms=1)
+    return _coefficient(prediction, free_slope=False)
 
 
 def _how_the_line_was_fitted(ran: Ran) -> Says:
@@ -91,7 +83,7 @@ def _how_the_line_was_fitted(ran: Ran) -> Says:
     **CURVES,
 )
 def slope(prediction: Prediction) -> Quantity:
-    return _coefficient(prediction, Line.slope, terms=2)
+    return _coefficient(prediction, free_slope=True)
 
 
 @once
@@ -167,7 +159,7 @@ def curve(prediction: Prediction) -> Columns | None:
 
 
 def _risk_cuts(prediction: Prediction) -> Floats:
-    predicted, order, bins, cell = prediction.predicted, prediction.order, _bins(prediction), prediction.cell
+    predicted, order, bins, cell = prediction.predicted, prediction.ranking.order, _bins(prediction), prediction.cell
     if len(bins) <= MAX_LEVELS + 2:
         cuts = predicted[order[bins.starts[1:]]]
     else:

@@ -13,6 +13,7 @@ from calreport.estimators.outcome import NotEstimable
 from calreport.estimators.sample import Measure
 from calreport.estimators.times import slack
 from calreport.quantities.kinds import Absent, Quantity
+from calreport.results import Reason
 from calreport.statistics import sources
 from calreport.statistics.contexts import Decision, DecisionPair, ModelPair, Prediction, once, why_not
 from calreport.statistics.declaration import Columns, Says, line, statistic
@@ -34,7 +35,7 @@ def with_error(measure: Measure, prediction: Prediction) -> Quantity:
 @once
 def _auc(prediction: Prediction) -> Measure:
     prediction.require(1)
-    return performance.auc(prediction.predicted, prediction.order, prediction.outcome, prediction.sample)
+    return performance.auc(prediction.ranking, prediction.outcome, prediction.sample)
 
 
 @once
@@ -45,7 +46,13 @@ def brier_of(prediction: Prediction) -> Measure:
 
 @once
 def _scaled_brier(prediction: Prediction) -> Measure:
-    return performance.scaled_brier(brier_of(prediction), performance.null_brier(prediction.outcome, prediction.sample))
+    score, risk = brier_of(prediction), prediction.outcome.observed
+    if prediction.cell.paths.stays is not None:
+        # Only where every exit is absorbing do the cases' weights add up to exactly the observed probability.
+        risk = performance.share_of_cases(prediction.outcome, prediction.sample)
+    if not 0 < risk.value < 1:
+        raise Absent(Reason.UNDEFINED, "the observed probability is 0 or 1")
+    return performance.scaled_brier(score, risk)
 
 
 @statistic(

@@ -24,7 +24,7 @@ CHECKS = {"family": "sensitivity", "in_groups": False}
 
 
 def _quantile(prediction: Prediction, level: float) -> float:
-    return float(prediction.sample.quantiles(prediction.predicted, np.array([level]), prediction.order)[0])
+    return float(prediction.sample.quantiles(prediction.predicted, np.array([level]), prediction.ranking.order)[0])
 
 
 def _centile(centile: int, prediction: Prediction) -> float:
@@ -49,7 +49,7 @@ for _each in (5, 25, 50, 75, 95):
     **SPREAD,
 )
 def predicted_trimmed(prediction: Prediction) -> float | None:
-    sample, order = prediction.sample, prediction.order
+    sample, order = prediction.sample, prediction.ranking.order
     if sample.heads < MIN_SUBJECTS_TO_TRIM:
         return None
     median = sample.ranked(prediction.predicted, np.array([sample.total_weight // 2]), order)[0]
@@ -98,10 +98,10 @@ def _histogram_edges(ordered: Floats, min_cell: int) -> Floats:
     in_groups=False,
 )
 def histogram(prediction: Prediction) -> Columns:
-    cell, ordered = prediction.cell, prediction.predicted[prediction.order]
+    cell, ordered = prediction.cell, prediction.ranking.ordered
     edges = cell.choose(("histogram", prediction.place), partial(_histogram_edges, ordered, cell.study.report.min_cell))
     ends = np.concatenate([[0], _counts_below(ordered, edges), [len(ordered)]])
-    reached = np.append(0.0, np.cumsum(cell.sample.weigh(np.ones(len(ordered)))[prediction.order]))
+    reached = np.append(0.0, np.cumsum(cell.sample.weigh(np.ones(len(ordered)))[prediction.ranking.order]))
     return {
         "lower": edges[:-1].tolist(),
         "upper": edges[1:].tolist(),
