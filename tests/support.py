@@ -42,9 +42,9 @@ def report(frames, refit=None, folder=".", **changes):
     return calreport.analyse(calreport.build_study(definition(**changes), folder), frames, refit=refit)
 
 
-def cohorts(frames, **changes):
+def cohorts(frames, folder=".", **changes):
     """What the analysis is given: one cohort per imputation."""
-    return api.read_inputs(calreport.build_study(definition(**changes)), frames)[0]
+    return api.read_inputs(calreport.build_study(definition(**changes), folder), frames)[0]
 
 
 def only_target(frames, **changes):

@@ -5,7 +5,7 @@ import datetime
 import numpy as np
 import pandas as pd
 import pytest
-from support import INTERVALS, TIME_TO_EVENT, WHOLE, assert_same_estimates, cohort, definition, refusal, run
+from support import INTERVALS, TIME_TO_EVENT, WHOLE, assert_same_estimates, cohort, cohorts, definition, refusal, run
 
 import calreport
 from calreport.inputs.sources import Sources
@@ -203,6 +203,26 @@ def test_no_message_shows_who_a_subject_is(change):
 def repeated_rows(data, id=None):
     study = calreport.build_study(definition(data={"id": id})).definition
     return read_subjects(study, Sources(None, {"data": data})).repeated_rows
+
+
+@pytest.mark.parametrize("copies", [2, 3, 10])
+def test_copies_of_the_cohort_show_whatever_the_predictions(copies):
+    coarse = DATA.assign(time=np.ceil(DATA.time / 30), risk=DATA.risk.round(1))
+    imputed = [DATA.assign(risk=DATA.risk * 0.99**each) for each in range(copies)]
+    for stack in ([DATA.assign(risk=0.3)] * copies, [coarse] * copies, imputed):
+        assert repeated_rows(pd.concat(stack)) == (copies - 1) * len(DATA)
+
+
+def test_the_rows_of_a_named_patient_are_no_repeats():
+    (read,) = cohorts(pd.concat([DATA] * 2), data={"id": None, "patient": "id"})
+    assert read.repeated_rows == 0
+
+
+def test_adtte_may_give_its_unit_in_the_name_of_the_parameter():
+    data = DATA.assign(PARAMCD="OS", PARAM="Survival (Months)", AVAL=DATA.time, CNSR=IS_CENSORED.astype(int))
+    outcome = {"layout": "adtte", "origin": "Well", "paramcd": "OS", "event": "Ill"}
+    assert 'column "PARAM": the unit is "Months"' in refusal(data, outcome=outcome, **IN_DAYS)
+    assert run(data.assign(AVALU="DAYS"), outcome=outcome, **IN_DAYS).table.value(EVERYBODY, "n") == len(DATA)
 
 
 def test_repeated_rows_are_counted_where_no_id_is_named():

@@ -78,7 +78,7 @@ def test_an_unordered_subgroup_has_no_positions():
         (["Early", "Middle", "Late"], {"ordered": True}, "is not clear"),
         (["6 months", "1 year"], {"ordered": True}, "is not clear"),
         (["Early", "Late"], {"order": ["Early"]}, 'order lacks "Late"'),
-        ([2001, 2002], {"period": "year"}, "numbers, not dates"),
+        ([2001, 2002], {"period": "quarter"}, "numbers, not dates"),
         (DATES, {"cuts": [2010]}, "a date where a number is needed"),
         (DATES, {"cuts": [2010, "2011-01-01"]}, "all numbers or all dates"),
         (DATES, {"cuts": ["2011-01-01", "2010-01-01"]}, "ascending"),
@@ -169,3 +169,9 @@ def test_a_labelled_file_gives_the_order_and_stored_dates_need_no_format(tmp_pat
     era, entered = target.groupings
     assert (era.labels, era.positions.tolist()) == (["Early", "Middle", "Late", "Missing"], [3, 1, 2] * 2)
     assert entered.positions.tolist() == [2003, 2001, 2002] * 2
+
+
+def test_years_that_are_numbers_can_be_divided_by_year():
+    data = frame(1, [1] * 90, year=np.repeat([2010, 2011.5, 2013], 30))
+    (grouping,) = only_target(data, subgroup=[{"name": "Y", "column": "year", "period": "year"}]).groupings
+    assert group_sizes(grouping) == {"2010": 30, "2011": 30, "2013": 30, "Missing": 0}

@@ -197,3 +197,18 @@ def test_msdata_refuses_two_moves_from_one_stay():
     assert "rows 1, 2: one stay ends in more than one move" in refusal(
         {"data": pd.DataFrame({"id": [1], "risk": 0.5}), "ms": msdata}, outcome=outcome
     )
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_without_from_each_stay_is_in_the_state_last_entered(seed):
+    stays = [
+        *[(1, 0, 1, "Well", "lost"), (1, 1, 2, "Well", "Ill"), (1, 2, 3, "Ill", "lost"), (1, 3, 4, "Ill", "Dead")],
+        *[(2, 0, 1, "Well", "Ill"), (2, 1, 3, "Ill", "Well"), (2, 3, 9, "Well", "lost")],
+        *[(3, 0, 2, "Well", "Ill"), (3, 2, 2, "Ill", "Dead"), (4, 0, 3, "Well", "Ill"), (4, 3, 8, "Ill", "lost")],
+    ]
+    frames = with_history(stays)
+    frames["history"] = frames["history"].drop(columns="from").sample(frac=1, random_state=seed)
+    results = run(frames, outcome=INTERVALS | {"from": None}, target=OCCUPANCY)
+    observed = {state: results.table.value(WHOLE.of(state), "observed") for state in ("Well", "Ill", "Dead")}
+    assert observed == pytest.approx({"Well": 1 / 4, "Ill": 1 / 4, "Dead": 1 / 2})
+    assert_same_estimates(results, analyse(stays))

@@ -57,5 +57,5 @@ def test_a_study_file_saved_on_windows(tmp_path, encoding):
 def test_the_schema_has_the_keys_as_users_write_them():
     schema = json.loads(cli("schema").stdout)
     assert {"title", "target", "subgroup", "outcome"} <= set(schema["properties"])
-    assert "from" in schema["$defs"]["Intervals"]["required"]
+    assert "from" in schema["$defs"]["Intervals"]["properties"]
     assert schema["additionalProperties"] is False

@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.parquet
 import pyreadstat
 import pytest
-from support import ILL, TIME_TO_EVENT, frame, refusal, run
+from support import ILL, TIME_TO_EVENT, frame, only_target, refusal, run
 
 R_FILES = Path(__file__).parent / "data"
 DAYS = [7, 14, 70, 400, 28, 700]
@@ -113,7 +113,7 @@ def test_a_difftime_that_was_divided_into_years_is_not_taken_for_days():
     assert "as.numeric" in refusal(**study(R_FILES / "types.rds", **changes))
 
 
-@pytest.mark.parametrize("file", ["workspace.RData", "ascii.rds"])
+@pytest.mark.parametrize("file", ["workspace.RData", "compiled.RData", "ascii.rds"])
 def test_other_r_files(file):
     assert_right(R_FILES / file)
 
@@ -285,9 +285,82 @@ def test_workbook_cells(tmp_path):
     book.active["D3"] = "0,2"
     book.save(tmp_path / "a.xlsx")
     assert_right(tmp_path / "a.xlsx")
-    assert "A cell that shows 22.3% stores 0.223" in refusal(**study(tmp_path / "a.xlsx", target={"scale": "percent"}))
     DATA.assign(risk=100 * DATA.risk).to_excel(tmp_path / "b.xlsx", index=False)
     assert_right(tmp_path / "b.xlsx", target={"scale": "percent"})
+
+
+def mean_percent(path, **changes):
+    (row,) = run(**study(path, target={"scale": "percent"}, **changes)).table.rows("predicted", destination="Ill")
+    return 100 * row.estimate
+
+
+def test_percent_cells_are_read_as_they_are_shown(tmp_path):
+    def workbook(risks, formats):
+        with pd.ExcelWriter(tmp_path / "a.xlsx") as writer:
+            DATA.assign(risk=risks, g=list("aaabbb")).to_excel(writer, startrow=2, startcol=1, index=False)
+            for row, shown_as in enumerate(formats, start=4):
+                writer.sheets["Sheet1"].cell(row, 5).number_format = shown_as
+        return tmp_path / "a.xlsx"
+
+    assert_right(workbook(DATA.risk, ["0.0%"] * 6))
+    assert_right(workbook(DATA.risk, ["0.0%"] * 6), target={"scale": "percent"})
+    mixed = workbook([10, 20, 30, 0.4, "50%", 0.6], ["General"] * 3 + ["0%"] * 3)
+    assert mean_percent(mixed) == pytest.approx(35)
+    assert mean_percent(mixed, data={"where": {"g": "b"}}) == pytest.approx(50)
+    for literal in ("General", '0.0"%"', r"0.0\%"):
+        assert mean_percent(workbook(DATA.risk, [literal] * 6)) == pytest.approx(0.35)
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        pd.to_timedelta(DAYS, unit="D").astype(str),
+        [f"{each - 1} days 24:00:00" for each in DAYS],
+        [f"{each / 7:.9f} weeks" for each in DAYS],
+    ],
+    ids=range(3),
+)
+def test_durations_written_as_text(tmp_path, written):
+    DATA.assign(time=written).to_csv(tmp_path / "a.csv")
+    assert_right(tmp_path / "a.csv")
+
+
+@pytest.mark.parametrize("zone", ["Europe/London", "Europe/Berlin", "America/New_York", "Australia/Sydney"])
+def test_local_midnights_that_were_written_in_utc(tmp_path, zone):
+    begin, end = (each.tz_localize(zone).tz_convert("UTC") for each in (BEGIN, END))
+    # The fourth subject is followed into the other season.
+    data = DATA.assign(begin=begin, end=end.where(DATA.id != 4, pd.Timestamp("2020-07-18", tz=zone).tz_convert("UTC")))
+    data.to_csv(tmp_path / "a.csv")
+    for source in (data, tmp_path / "a.csv"):
+        assert sorted(only_target(**study(source, outcome=DATED)).last_seen) == [7, 14, 28, 70, 182, 700]
+
+
+def test_times_of_day_are_kept():
+    data = DATA.assign(begin=BEGIN + pd.Timedelta(hours=8), end=END + pd.Timedelta(hours=9))
+    assert only_target(**study(data, outcome=DATED)).last_seen.min() == pytest.approx(7 + 1 / 24)
+
+
+@pytest.mark.parametrize("date", ["9999-12-31", "2999-12-31"])
+def test_a_date_that_stands_for_no_end_is_refused(date):
+    data = DATA.assign(begin=BEGIN, end=END.strftime("%Y-%m-%d").where(DATA.status > 0, date))
+    assert "rows 2, 4: the date is in 2900 or later" in refusal(**study(data, outcome=DATED))
+
+
+@pytest.mark.parametrize("status", [DATA.status > 0, (DATA.status > 0).map({True: "TRUE", False: "FALSE"})], ids="ab")
+def test_true_and_false_are_1_and_0(status):
+    data, outcome = DATA.assign(status=status), TIME_TO_EVENT | {"states": {"1": "Ill"}}
+    assert run(**study(data, outcome=outcome)).table.value(ILL._replace(horizon=70), "observed") == pytest.approx(
+        7 / 12
+    )
+
+
+@pytest.mark.parametrize("suffix", ["dta", "sav"])
+def test_a_factor_of_numbers_that_was_stored_as_labelled_codes(tmp_path, suffix):
+    labels = {"status": {1: "0", 2: "1", 3: "2"}, "time": dict(enumerate(map(str, DAYS), start=1))}
+    write = pyreadstat.write_dta if suffix == "dta" else pyreadstat.write_sav
+    path = tmp_path / f"a.{suffix}"
+    write(DATA.assign(status=DATA.status + 1, time=DATA.id), path, variable_value_labels=labels)
+    assert_right(path)
 
 
 @pytest.mark.parametrize("suffix", ["csv", "xlsx", "parquet", "xpt", "dta", None])

@@ -106,6 +106,10 @@ def test_visits_may_be_dated():
     target = only_target(frames, outcome=outcome | {"start_date": "begin", "end_date": "end"}, **study)
     assert by_subject(target) == {0: 0.1, 1: 0.2, 2: 0.3}
     assert sorted(target.prediction_age) == [0, 3, 11]
+    # Days since 1900 beside days since 1970 would make every visit seem to come before the landmark.
+    frames["data"] = frames["data"].assign(begin=43831, end=44197)
+    dated = outcome | {"start_date": "begin", "end_date": "end"}
+    assert "serial numbers" in refused(frames, outcome=dated, **study)
     assert "no start_date to count from" in refused(frames, time_unit="days", target=AT_VISITS)
 
 

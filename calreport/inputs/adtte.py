@@ -1,5 +1,7 @@
 """What is particular to a CDISC ADTTE data set: its unit, and its flag for censoring."""
 
+import re
+
 import numpy as np
 
 from calreport.errors import InputError, quoted
@@ -15,12 +17,23 @@ from calreport.study import Adtte
 from calreport.units import known_unit, unit_key
 
 
+def _stated_units(table: Table) -> tuple[str, list[str]]:
+    """In AVALU or, where that is empty, at the end of the parameter's name: "Overall survival (months)"."""
+    if table.has("AVALU"):
+        stated = [each for each in table.categories("AVALU").values if each.casefold() not in MISSING_NUMBERS]
+        if stated:
+            return "AVALU", stated
+    names = table.categories("PARAM").values if table.has("PARAM") else []
+    endings = [word for name in names for word in re.findall(r"\((\w{3,})\)$", name)]
+    return "PARAM", [word for word in endings if known_unit(word)]
+
+
 def check_adtte_unit(table: Table, time_unit: str) -> None:
-    stated = [each for each in table.categories("AVALU").values if each.casefold() not in MISSING_NUMBERS]
+    column, stated = _stated_units(table)
     units = {known_unit(each) or unit_key(each): each for each in stated}
     if not units.keys() - {known_unit(time_unit) or unit_key(time_unit)}:
         return
-    place = f'{table.name}, column "AVALU"'
+    place = f'{table.name}, column "{column}"'
     if len(units) > 1:
         raise InputError(
             f"{place}: the rows have different units, {quoted(sorted(units.values()))}. Convert AVAL to one."

@@ -16,6 +16,7 @@ MISSING_NUMBERS = frozenset(["", "na", "nan", "none", "null", "n/a", "#n/a", "#n
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)")
 #: With the exponent's sign, as programs write it: 12E3 is more likely a label.
 _EXPONENT = re.compile(r"-?\d([.,]\d+)?[eE][+-]\d\d?")
+_LOGICAL = {"true": "1", "false": "0"}
 _EXACT = Context(prec=100)
 T = TypeVar("T")
 
@@ -71,6 +72,10 @@ def _amount(key: str) -> Decimal | None:
     return Decimal(key.replace(",", ".")) if is_number(key) else None
 
 
+def _are_logical(values: Sequence[str]) -> bool:
+    return all(value.casefold() in _LOGICAL or value.casefold() in MISSING_NUMBERS for value in values)
+
+
 class CodeBook(Generic[T]):
     """Looks up the study's meaning for a value: as spelt or, where that is unambiguous, in another spelling."""
 
@@ -97,8 +102,11 @@ class CodeBook(Generic[T]):
         """The meaning of each of a column's distinct values.
 
         The study's 42 stands for the data's 042 only where the data have no 42, nor a third spelling of it. Its 1.1
-        stands for 1.10 only where, besides, all of the column's numbers have as many decimals.
+        stands for 1.10 only where, besides, all of the column's numbers have as many decimals. Its 1 and 0
+        stand for true and false, unless it names either.
         """
+        if not _LOGICAL.keys() & self._folded.keys() and _are_logical(values):
+            values = [_LOGICAL.get(value.casefold(), value) for value in values]
         keys = column_keys(values)
         amounts = {key: amount for key in keys if self._by_amount and (amount := _amount(key)) is not None}
         spellings = Counter(amounts.values())

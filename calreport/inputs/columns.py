@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 import pyarrow as pa
 
+from calreport.estimators.arrays import Mask
 from calreport.inputs.codes import fold
 
 _WILDCARD = re.compile(r"\*|\{horizon\}|\{landmark\}")
@@ -24,6 +25,8 @@ class Column:
     unit: str | None = None
     #: Where a column mixes numbers with text, those numbers, to which no decimal mark applies.
     numbers: pa.ChunkedArray | None = None
+    #: For a workbook: finds the cells that are shown as percentages, or None where its format does not tell.
+    percent_cells: Callable[[], Mask | None] | None = None
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,7 @@ class Unusable:
     reason: str
 
 
+UNKNOWN_ENCODING = Unusable('holds text in an unknown encoding. Name it under [data], as in encoding = "shift_jis"')
 Read = Callable[[list[int]], Sequence[Column | Unusable]]
 
 

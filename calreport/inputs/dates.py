@@ -1,5 +1,6 @@
 """Columns of dates, stored or written as text, as days since 1970."""
 
+import datetime
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -25,6 +26,7 @@ FORMATS = ["ISO8601", *(date + clock for date in _DATES for clock in _CLOCKS)]
 _WHOLE_ISO_DATE = re.compile(r"\d{4}([-/.])\d\d?\1\d\d?|\d{8}")
 #: Days since 1900 (Excel), 1960 (SAS, Stata) or 1970 (R). Years, months and weeks count lower, and seconds higher.
 SERIAL_DAYS = (3_700, 73_000)
+MINUTES_PER_DAY = 1440
 SERIAL_ADVICE = "whose first day depends on the program. Format the column as dates, or write them like 2020-01-31."
 
 
@@ -41,7 +43,7 @@ def read_dates(table: Table, column: str, date_format: str | None) -> Floats:
     """Days since 1970, with NaN for missing values."""
     dates = read_together([(table, column)], date_format, "data")
     if dates.serial:
-        raise InputError(f'{table.name}, column "{column}": it holds serial numbers, {SERIAL_ADVICE}')
+        raise _serial_refusal(table, column)
     table.note(column, f"Dates ({dates.described}).")
     return dates.days[0]
 
@@ -53,15 +55,33 @@ def read_together(named: Sequence[tuple[Table, str]], date_format: str | None, s
     if not date_format and (serial := [each for each in written.values() if _is_serial(*each)]):
         filled = [each for each in named if _filled(*each)]
         if len(serial) < len(filled) or len({table.name for table, _ in serial}) > 1:
-            table, column = serial[0]
-            raise InputError(f'{table.name}, column "{column}": it holds serial numbers, {SERIAL_ADVICE}')
+            raise _serial_refusal(*serial[0])
         numbers = [days[index] if index in days else read_numbers(*each) for index, each in enumerate(named)]
         return Dates(numbers, "serial numbers of days", serial=True)
     described = "stored as such"
     if written:
         columns, described = _from_text(list(written.values()), date_format, section)
         days |= dict(zip(written, columns, strict=True))
-    return Dates([days[index] for index in range(len(named))], described)
+    return _without_summer_time(Dates([days[index] for index in range(len(named))], described))
+
+
+def _without_summer_time(dates: Dates) -> Dates:
+    """Local midnights that lost their time zone fall at two times of day, an hour apart. They are dates."""
+    clocks = [np.unique(np.rint(days[~np.isnan(days)] % 1 * MINUTES_PER_DAY)) for days in dates.days]
+    in_any = np.unique(np.concatenate(clocks))
+    if len(in_any) != 2 or np.ptp(in_any) not in (60, MINUTES_PER_DAY - 60) or max(map(len, clocks)) < 2:
+        return dates
+    after_midnight = in_any[0] / MINUTES_PER_DAY
+    whole_days = [np.rint(days - after_midnight) + np.rint(after_midnight) for days in dates.days]
+    return Dates(whole_days, f"{dates.described}; local midnights, read as dates")
+
+
+def day_number(date: datetime.date) -> float:
+    return float((date - datetime.date(1970, 1, 1)).days)
+
+
+def _serial_refusal(table: Table, column: str) -> InputError:
+    return InputError(f'{table.name}, column "{column}": it holds serial numbers, {SERIAL_ADVICE}')
 
 
 def _is_stored(table: Table, column: str) -> bool:
@@ -89,7 +109,7 @@ def _days(values: list[str], date_format: str) -> Floats:
     if date_format == "ISO8601":
         values = [value if _WHOLE_ISO_DATE.match(value) else "" for value in values]
     parsed = pd.to_datetime(pd.Series(values, dtype=object), format=date_format, errors="coerce", utc=True)
-    return np.asarray((parsed - pd.Timestamp(0, tz="UTC")) / pd.Timedelta(days=1), dtype=np.float64)
+    return np.asarray((parsed - pd.Timestamp(0, tz="UTC").as_unit("s")) / pd.Timedelta(days=1), dtype=np.float64)
 
 
 def _from_text(named: list[tuple[Table, str]], date_format: str | None, section: str) -> tuple[list[Floats], str]:

@@ -4,6 +4,7 @@ import bz2
 import codecs
 import gzip
 import io
+import logging
 import lzma
 import zipfile
 import zlib
@@ -15,6 +16,9 @@ from bs4 import UnicodeDammit
 
 from calreport import limits
 from calreport.errors import InputError, quoted, suggestion
+
+# It logs bytes that it cannot decode, which are refused here with a message of their own.
+logging.getLogger("bs4.dammit").setLevel(logging.ERROR)
 
 UNPACKERS = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 USUAL_ENCODINGS = {

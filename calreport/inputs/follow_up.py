@@ -10,16 +10,17 @@ from calreport.errors import InputError
 from calreport.estimators.arrays import Floats, Ints, Mask
 from calreport.estimators.history import CENSORED
 from calreport.inputs.adtte import check_adtte_unit
-from calreport.inputs.dates import SERIAL_ADVICE, read_together
+from calreport.inputs.dates import SERIAL_ADVICE, day_number, read_together
+from calreport.inputs.durations import read_times
 from calreport.inputs.exclusion import refuse_selective
-from calreport.inputs.numbers import read_times
 from calreport.inputs.states import States
 from calreport.inputs.subjects import Subjects
 from calreport.inputs.table import BLANK, Table
 from calreport.study import Adtte, Study, Timed
 from calreport.units import days_per, known_unit
 
-EPOCH = datetime.date(1970, 1, 1)
+#: Databases write "no end yet" as a day such as 2999-12-31 or 9999-12-31.
+FIRST_PLACEHOLDER = datetime.date(2900, 1, 1)
 
 
 class Cells(NamedTuple):
@@ -54,7 +55,7 @@ def read_follow_up(study: Study, outcome: Timed, subjects: Subjects, censored: M
 def _follow_up_from_times(study: Study, outcome: Timed, subjects: Subjects, censored: Mask) -> FollowUp:
     column = outcome.time or "AVAL"
     table = subjects.table_with(column)
-    if isinstance(outcome, Adtte) and column.upper() == "AVAL" and table.has("AVALU"):
+    if isinstance(outcome, Adtte) and column.upper() == "AVAL":
         check_adtte_unit(table, study.time_unit)
     times = read_times(table, column, study.time_unit)
     _refuse_stale_unit(study, table, column, times)
@@ -99,10 +100,14 @@ def _follow_up_from_dates(study: Study, outcome: Timed, subjects: Subjects, cens
         ends_in_use = [ends.where(~last_seen.rows), last_seen]
     for cells in ends_in_use:
         cells.where(end < start).refuse(f'the date is before that in "{starts.column}". Correct one of them.')
+        cells.where(end >= day_number(FIRST_PLACEHOLDER)).refuse(
+            f"the date is in {FIRST_PLACEHOLDER.year} or later, so it stands for no date. Give the day on which"
+            " follow-up ended, or empty these cells and give closing_date under [outcome]."
+        )
     if outcome.closing_date:
         if dates.serial:
             ends.refuse(f"closing_date cannot be set against serial numbers, {SERIAL_ADVICE}")
-        closing = (outcome.closing_date - EPOCH).days
+        closing = day_number(outcome.closing_date)
         too_late = "the date is after closing_date. Correct one of them, so that all are followed to the same day."
         starts.where(start >= closing + 1).refuse(too_late)
         for cells in ends_in_use:

@@ -106,7 +106,7 @@ def refuse_too_many(spec: Subgroup, table: Table, column: str, groups: int, copi
     if groups > limits.GROUPS or groups > max(limits.NUMERIC_GROUPS, len(table) / copies / 2):
         raise InputError(
             f"{start}, too many for groups (the limit is {limits.GROUPS}, or half the subjects). An id cannot be a"
-            " subgroup; for a measurement, give cuts."
+            " subgroup; for a measurement, give cuts, and for dates, cuts or period."
         )
     if numeric and groups > limits.NUMERIC_GROUPS and not (spec.centres or spec.categories):
         raise InputError(

@@ -11,11 +11,11 @@ from calreport.estimators.arrays import Floats
 from calreport.inputs.codes import MISSING_NUMBERS
 from calreport.inputs.columns import is_text
 from calreport.inputs.table import Table, as_mask
-from calreport.units import days_per, known_unit
 
 #: Per decimal mark, the characters that may separate thousands.
 _GROUPING = {".": "[, '\u00a0\u202f]", ",": "[. '\u00a0\u202f]"}
-_DATE = r"^\d{1,4}([-/. ]\d\d?[-/. ]|[- ]?[A-Za-z]{3}[- ]?)\d{2,4}"
+#: The start of a date with its day, month and year: 2010-03-15, 15/03/10, 15MAR2010 or March 15, 2010.
+DATE_PATTERN = r"^(\d{1,4}[-/.]\d\d?[-/.]\d|\d\d?[- ]?[A-Za-z]{3,9}[- ]?\d\d|[A-Za-z]{3,9} \d\d?, \d)"
 
 
 def number_pattern(mark: str) -> str:
@@ -32,15 +32,13 @@ def read_numbers(table: Table, column: str, *, percent_sign: float | None = None
     if pa.types.is_temporal(values.type):
         raise InputError(f'{table.name}, column "{column}": it holds dates, not numbers. {mend}'.rstrip())
     if not is_text(values):
-        numbers = np.asarray(pc.cast(values, pa.float64(), safe=False))
-        _refuse_percent_cells(table, column, numbers, percent_sign)
+        numbers = _as_shown(table, column, np.asarray(pc.cast(values, pa.float64(), safe=False)), percent_sign)
     elif stored.numbers is None:
         numbers = _from_text(table, column, values, percent_sign, mend)
     else:
         exact = table.own_rows(stored.numbers)
-        _refuse_percent_cells(table, column, np.asarray(exact), percent_sign)
         typed = _from_text(table, column, pc.if_else(pc.is_null(exact), values, None), percent_sign, mend)
-        numbers = np.where(np.isnan(typed), np.asarray(exact), typed)
+        numbers = np.where(np.isnan(typed), _as_shown(table, column, np.asarray(exact), percent_sign), typed)
     if (infinite := np.isinf(numbers)).any():
         raise table.problem(column, infinite, "the value is infinite. Give a finite number.")
     if stored.unit:
@@ -48,14 +46,23 @@ def read_numbers(table: Table, column: str, *, percent_sign: float | None = None
     return numbers
 
 
-def _refuse_percent_cells(table: Table, column: str, stored: Floats, percent_sign: float | None) -> None:
-    """The reader of workbooks does not tell how a cell is shown."""
-    if table.is_workbook and percent_sign == 1 and (stored > 0).any() and not (stored > 1).any():
+def _as_shown(table: Table, column: str, stored: Floats, percent_sign: float | None) -> Floats:
+    """A workbook's cell that shows 22.3% stores 0.223, which on a scale of percentages is 22.3."""
+    find_cells = table.stored(column).percent_cells
+    if find_cells is None or percent_sign != 1 or not ((stored > 0) & (stored <= 1)).any():
+        return stored
+    if (cells := find_cells()) is None:
+        if (stored > 1).any():
+            return stored
         raise InputError(
             f'{table.name}, column "{column}": the scale is in percent, but no value is over 1. A cell that shows 22.3%'
-            ' stores 0.223: for such cells, set scale to "probability" or "survival". If the values really are all'
-            " 1% or less, divide them by 100 and do the same."
+            ' stores 0.223, and only .xlsx files tell which cells do. For such cells, set scale to "probability" or'
+            ' "survival". If the values really are all 1% or less, divide them by 100 and do the same.'
         )
+    shown = cells if table.positions is None else cells[table.positions]
+    if shown.any():
+        table.note(column, "Cells formatted as percentages read as they are shown.")
+    return np.where(shown, 100 * stored, stored)
 
 
 def _from_text(table: Table, column: str, values: pa.ChunkedArray, percent_sign: float | None, mend: str) -> Floats:
@@ -83,7 +90,7 @@ def _parse(table: Table, column: str, values: pa.ChunkedArray, percent_sign: flo
             advice = "some numbers have a decimal point and others a decimal comma. Use one mark throughout."
             raise table.problem(column, bad, advice)
         bad = misfits["."] & misfits[","]
-        if as_mask(pc.match_substring_regex(text, _DATE))[bad].all():
+        if as_mask(pc.match_substring_regex(text, DATE_PATTERN))[bad].all():
             raise table.problem(column, bad, f"a date where a number is needed. {mend}".rstrip())
         words = pc.unique(values.filter(bad)).to_pylist()
         examples = f": {quoted(words[:3])}" if table.may_show(column, len(words)) else ""
@@ -100,23 +107,3 @@ def _parse(table: Table, column: str, values: pa.ChunkedArray, percent_sign: flo
         text = pc.replace_substring(text, ",", ".")
         table.note(column, "Read with a decimal comma.")
     return np.asarray(pc.cast(text, pa.float64())) * factor
-
-
-def read_times(table: Table, column: str, unit: str, *, negative: bool = False) -> Floats:
-    """Times in the study's `unit`. Plain numbers are taken to be in it, and stored durations are converted to it."""
-    mend = (
-        f"Times are numbers of {unit}. In the layouts time-to-event and adtte, dates go under start_date and end_date."
-    )
-    times = read_numbers(table, column, mend=mend)
-    if not negative and (before := times < 0).any():
-        raise table.problem(column, before, "the time is negative. Count time from the start of follow-up.")
-    if own := table.stored(column).unit:
-        if (wanted := known_unit(unit)) is None:
-            raise InputError(
-                f'{table.name}, column "{column}": it holds durations in {own}, which cannot be converted to the'
-                f' time_unit "{unit}". Use hours, days, weeks, months or years, or store plain numbers.'
-            )
-        if own != wanted:
-            times = times * days_per(own) / days_per(wanted)
-    table.note(column, f"Time in {unit}.")
-    return times

@@ -9,8 +9,10 @@ import numpy as np
 
 from calreport import limits
 from calreport.errors import InputError, quoted
+from calreport.estimators.arrays import Floats
 from calreport.formatting import plain
 from calreport.inputs.codes import is_number
+from calreport.inputs.dates import day_number
 from calreport.inputs.groupings import (
     Grouping,
     band_codes,
@@ -21,9 +23,12 @@ from calreport.inputs.groupings import (
     refuse_too_many,
 )
 from calreport.inputs.numbers import read_numbers
-from calreport.inputs.periods import Line, day_number, kind_of, periods, read_line
+from calreport.inputs.periods import Line, kind_of, periods, read_line
 from calreport.inputs.table import Table
 from calreport.study import Subgroup
+
+#: Numbers in this range can be calendar years.
+YEARS = (1800, 2300)
 
 
 def along(spec: Subgroup, line: Line, copies: int) -> Grouping:
@@ -63,10 +68,11 @@ def read_grouping(spec: Subgroup, table: Table, date_format: str | None, copies:
         return _ranked(read_categories(spec, table, column, copies), table, column)
     line = read_line(known, column, date_format)
     values[~declared] = line.values
+    if spec.period == "year" and not line.dates and _are_years(line.values):
+        return replace(along(spec, Line(values, dates=False), copies), per="year", is_time=True)
     if by_calendar and not line.dates:
         raise InputError(
-            f'{table.name}, column "{column}": it holds numbers, not dates. Give cuts that are numbers or, for years'
-            " as they stand, neither cuts nor period."
+            f'{table.name}, column "{column}": it holds numbers, not dates. Give cuts that are numbers, and no period.'
         )
     if line.dates or (len(np.unique(line.values)) > limits.NUMERIC_GROUPS and not spec.categories):
         return along(spec, Line(values, line.dates), copies)
@@ -75,6 +81,11 @@ def read_grouping(spec: Subgroup, table: Table, date_format: str | None, copies:
     refuse_too_many(spec, table, column, len(distinct), copies, numeric=False)
     grouping = from_labels(spec, list(map(plain, distinct)), np.searchsorted(distinct, values).astype(np.int16))
     return replace(grouping, positions=values)
+
+
+def _are_years(values: Floats) -> bool:
+    known = values[~np.isnan(values)]
+    return bool(((known >= YEARS[0]) & (known <= YEARS[1])).all())
 
 
 def _ranked(grouping: Grouping, table: Table, column: str) -> Grouping:

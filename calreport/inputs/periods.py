@@ -1,6 +1,5 @@
 """Calendar time: dates as decimal years, and the periods into which an ordered column is divided."""
 
-import datetime
 import math
 from dataclasses import dataclass
 from functools import cached_property
@@ -16,7 +15,7 @@ from calreport.formatting import plain
 from calreport.inputs.codes import MISSING_NUMBERS
 from calreport.inputs.columns import is_text
 from calreport.inputs.dates import read_dates
-from calreport.inputs.numbers import read_numbers
+from calreport.inputs.numbers import DATE_PATTERN, read_numbers
 from calreport.inputs.table import Table, as_mask
 
 FEWEST_PERIODS, MOST_PERIODS = 3, 8
@@ -26,8 +25,6 @@ USEFUL_SIZE = 50
 WHOLE_NUMBER_SPAN = 300
 #: Numbers in this range are dates written as 20100315.
 COMPACT_DATES = (1800_01_01, 2200_12_31)
-#: The start of a date with its day, month and year: 2010-03-15, 15/03/10, 15MAR2010 or March 15, 2010.
-DATE = r"^(\d{1,4}[-/.]\d\d?[-/.]\d|\d\d?[- ]?[A-Za-z]{3,9}[- ]?\d\d|[A-Za-z]{3,9} \d\d?, \d)"
 NUMBER = r"^[-+−]?[\d.,]+([eE][-+]?\d+)?$"
 
 
@@ -50,7 +47,7 @@ def kind_of(table: Table, column: str) -> Literal["dates", "numbers", "words"]:
         return "dates" if pa.types.is_temporal(values.type) else "numbers"
     text = pc.utf8_trim_whitespace(pc.unique(values).drop_null())
     text = text.filter(pc.invert(pc.is_in(pc.utf8_lower(text), pa.array(sorted(MISSING_NUMBERS)))))
-    if 2 * np.count_nonzero(as_mask(pc.match_substring_regex(text, DATE))) > len(text):
+    if 2 * np.count_nonzero(as_mask(pc.match_substring_regex(text, DATE_PATTERN))) > len(text):
         return "dates"
     numbers = np.count_nonzero(as_mask(pc.match_substring_regex(text, NUMBER)))
     return "numbers" if 2 * numbers > len(text) or not len(text) else "words"
@@ -64,10 +61,6 @@ def read_line(table: Table, column: str, date_format: str | None) -> Line:
     if len(known) and ((known >= COMPACT_DATES[0]) & (known <= COMPACT_DATES[1]) & (known % 1 == 0)).all():
         return Line(read_dates(table, column, date_format), dates=True)
     return Line(numbers, dates=False)
-
-
-def day_number(date: datetime.date) -> float:
-    return float((date - datetime.date(1970, 1, 1)).days)
 
 
 def _calendar(days: Floats, unit: str) -> np.ndarray:
@@ -113,7 +106,12 @@ def periods(line: Line, period: Literal["year", "quarter"] | None, copies: int) 
     known = ~np.isnan(line.values)
     if not known.any():
         return [], np.zeros(len(known), dtype=np.int64)
-    steps = Steps(period) if period else _fitting_steps(line.values[known], line.dates)
+    if period is None:
+        steps = _fitting_steps(line.values[known], line.dates)
+    elif line.dates:
+        steps = Steps(period)
+    else:  # The numbers are years.
+        steps = Steps(1.0)
     occupied, step, sizes = np.unique(steps.numbers(line.values[known]), return_inverse=True, return_counts=True)
     starts = list(range(len(occupied))) if period else _join_small_steps(sizes / copies)
     ends = [*starts[1:], len(occupied)]

@@ -8,7 +8,8 @@ from calreport.errors import InputError
 from calreport.estimators.arrays import Floats, Ints, Mask, run_starts
 from calreport.estimators.times import later, same_time
 from calreport.formatting import listing, plain, plural
-from calreport.inputs.numbers import read_times
+from calreport.inputs.dates import read_dates
+from calreport.inputs.durations import read_times
 from calreport.inputs.periods import read_line
 from calreport.inputs.sources import Sources
 from calreport.inputs.subjects import Subjects
@@ -86,9 +87,9 @@ class PredictionRows:
                 f'{self.table.name}, column "{column}": it holds dates, but the outcome has no start_date to count'
                 f" from. Give the time since the start of follow-up, in {study.time_unit}."
             )
-        start = read_line(self.subjects.table_with(outcome.start_date), outcome.start_date, study.date_format)
+        start = read_dates(self.subjects.table_with(outcome.start_date), outcome.start_date, study.date_format)
         # A subject without a start has no outcome, and is in no cohort.
-        return (line.values - np.nan_to_num(start.values)[self._subject]) / days_per(study.time_unit)
+        return (line.values - np.nan_to_num(start)[self._subject]) / days_per(study.time_unit)
 
     def _at_horizon(self, window: Window) -> Ints:
         rows = np.flatnonzero(same_time(self._horizon, window.horizon))

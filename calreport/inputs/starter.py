@@ -170,17 +170,22 @@ def _intervals(columns: list[Column], source: list[str]) -> _Layout | None:
     arriving = named_like("to", coded) or named_like("status", coded)
     if not (start and stop and arriving):
         return None
+    during = '# from = ""  # a column with the state during each stay; without it, everybody starts in the origin'
+    names = '# Name each of the other codes, as in: states = { "1" = "Ill", "2" = "Dead" }'
+    if leaving:
+        during = f"from = {_name(leaving)}  # the column with the state during each stay"
+        names = '# The other codes are the names of the states, unless you give others: states = { "1" = "Well" }'
     lines = [
         'layout = "intervals"',
         *source,
         f"start = {_name(start)}",
         f"stop = {_name(stop)}",
-        f"from = {_name(leaving)}  # the column with the state during each stay",
+        during,
         f"to = {_name(arriving)}",
         f"# The codes in that column: {_listed(arriving.codes)}.",
         "censored = []  # those that mean that follow-up ended",
         *_history_lines(leaving, arriving),
-        '# The other codes are the names of the states, unless you give others: states = { "1" = "Well" }',
+        names,
     ]
     return _Layout(lines, [start, stop, leaving, arriving], start)
 

@@ -32,6 +32,8 @@ ADVICE = {
     "list_type": "must be a list; a section that can repeat needs double brackets, such as [[target]]",
     "float_type": "must be a number, written without quotes",
     "string_type": "must be text in quotes; a name with a dot or a space needs quotes as a key too",
+    "date_from_datetime_parsing": "must be a date, written as in 2021-12-31",
+    "date_from_datetime_inexact": "must be a date, written as in 2021-12-31",
     "string_too_short": "must not be empty",
     "too_short": "must not be empty",
     "string_pattern_mismatch": 'must be a colour such as "#1f4e79"',

@@ -21,6 +21,10 @@ from calreport.inputs.table import Table, as_mask
 from calreport.study import Adtte, Study, Wide
 
 ID_ADVICE = "Check too that both files write their ids alike."
+ONE_ROW_ADVICE = (
+    "Give each subject one row, or choose rows with where under [data]. If the rows are stacked imputations, name their"
+    " number as imputation there; if they are a patient's eyes or admissions, name this column as patient, not as id."
+)
 OUTCOME_KEYS = ("time", "status", "state", "start_date", "end_date", "censoring_time", "censoring_date")
 
 
@@ -92,10 +96,10 @@ class Subjects:
         ids = self.ids_in(other)
         _refuse_repeats(other, self.id_column, ids, mend)
         rows = _positions(self.ids, ids)
-        unused = np.count_nonzero(rows >= 0) < len(other)
-        other.note(
-            self.id_column, "Joined by id." + " Ids that are not among the subjects are not used." * bool(unused)
-        )
+        if np.count_nonzero(rows >= 0) < len(other):
+            other.note(self.id_column, "Joined by id. Ids that are not among the subjects are not used.")
+        else:
+            other.note(self.id_column, "Joined by id.")
         return rows
 
     def in_id_order(self) -> Ints:
@@ -142,7 +146,9 @@ def named_columns(study: Study) -> Iterator[str | None]:
 
 def read_subjects(study: Study, sources: Sources) -> Subjects:
     subjects = _select_subjects(study, sources)
-    return subjects if study.data.id else replace(subjects, repeated_rows=_repeated_rows(study, subjects.tables[0]))
+    if study.data.id or study.data.patient:
+        return subjects
+    return replace(subjects, repeated_rows=_repeated_rows(study, subjects.tables[0]))
 
 
 def _repeated_rows(study: Study, table: Table) -> int:
@@ -172,7 +178,7 @@ def _select_subjects(study: Study, sources: Sources) -> Subjects:
     ids = None
     if data.id:
         ids = tables[0].ids(data.id)
-        _refuse_repeats(tables[0], data.id, ids, "Give each subject one row, or choose rows with where under [data].")
+        _refuse_repeats(tables[0], data.id, ids, ONE_ROW_ADVICE)
         whole.note(data.id, "Subject id, as text. No output contains it.")
     subjects = Subjects(tables, data.id, ids, len(whole), None)
     for join in data.join:

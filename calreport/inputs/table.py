@@ -63,7 +63,6 @@ class Table:
     positions: Ints | None = None
     #: The decimal mark, where the file as a whole makes it clear.
     decimal: str | None = "."
-    is_workbook: bool = False
     id_column: str | None = None
     readings: list[Reading] = field(default_factory=list)
 

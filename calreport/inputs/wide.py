@@ -7,8 +7,8 @@ from calreport.estimators.arrays import Floats, Ints, Mask
 from calreport.estimators.history import CENSORED
 from calreport.estimators.times import later
 from calreport.inputs.codes import CodeBook
+from calreport.inputs.durations import read_times
 from calreport.inputs.exclusion import refuse_blank_code, refuse_selective
-from calreport.inputs.numbers import read_times
 from calreport.inputs.states import Outcomes, States, missing_cells
 from calreport.inputs.stays import RawStays, build_history
 from calreport.inputs.subjects import Subjects

@@ -136,11 +136,18 @@ class Intervals(MultiState):
     sheet: Name | None = None
     start: Name
     stop: Name
-    source: Name = Field(alias="from")
+    source: Name | None = Field(alias="from", default=None)
+    """Without it, as in R's tmerge, everybody starts in the origin and is then in the state last entered."""
     to: Name
     censored: Codes = []
     states: dict[Code, Name] = {}
     """Without it, the data's codes are the states' names."""
+
+    @model_validator(mode="after")
+    def _has_a_start(self) -> Self:
+        if not (self.source or self.origin):
+            raise ValueError("give from, the column with the state during each stay, or origin, where everybody starts")
+        return self
 
 
 class Msdata(MultiState):

@@ -84,14 +84,8 @@ class Study(Section):
                 else:
                     patterns.insert(0, prediction)
                 for pattern in patterns:
-                    if (
-                        len({each.column(pattern) for each in windows}) < len(windows)
-                        and not target.predictions_horizon
-                    ):
-                        raise ValueError(
-                            f'{key}: "{pattern}" would stand for several horizons. Put {{horizon}} in its name, as in'
-                            ' "risk_{horizon}", or set predictions_horizon for a file with a row per horizon'
-                        )
+                    if not target.predictions_horizon:
+                        _check_pattern(key, pattern, windows)
 
     def _same_time(self, first: float | str, second: float | str) -> bool:
         if "entry" in (first, second):
@@ -144,6 +138,18 @@ class Study(Section):
     def date_format(self) -> str | None:
         """For the dates of `entry_date`, `predictions_time` and subgroups."""
         return self.data.date_format or (self.outcome.date_format if isinstance(self.outcome, Timed) else None)
+
+
+def _check_pattern(key: str, pattern: str, windows: list[Window]) -> None:
+    if len({window.column(pattern) for window in windows}) == len(windows):
+        return
+    mend = (
+        'Put {horizon} in its name, as in "risk_{horizon}", or set predictions_horizon for a file with a row per'
+        " horizon"
+    )
+    if "{horizon}" in pattern:
+        mend = "{horizon} is the number without its unit, so write the horizons in one unit"
+    raise ValueError(f'{key}: "{pattern}" would stand for several horizons. {mend}')
 
 
 def _check_baseline(key: str, survival: list[float], windows: list[Window]) -> None:

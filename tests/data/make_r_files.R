@@ -55,3 +55,8 @@ many <- paste0("x", 1:1500)
 for (name in many) assign(name, 1)
 suppressWarnings(save(list = c("booster", "model", "lookup", many, "cohort"), file = "workspace.RData", compress = "xz"))
 saveRDS(d[c(1:4, 5, 15)], "ascii.rds", ascii = TRUE, version = 2)
+
+# Compiled functions among the constants of another, as in the methods that a ggplot or a fitted model carries.
+inner <- compiler::cmpfun(function(x) if (x > 0) f(g(x), g(x)) else h(x))
+outer <- compiler::cmpfun(eval(bquote(function(y) .(inner)(y) + .(inner)(k(y)))))
+save(outer, cohort, file = "compiled.RData")

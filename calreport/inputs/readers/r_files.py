@@ -1,7 +1,6 @@
 """Data frames in R's files. A column's class says what its numbers mean."""
 
 from collections.abc import Collection
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,11 +10,11 @@ import pyarrow.compute as pc
 from rdata.parser import CharFlags, RObject, RObjectType
 
 from calreport.errors import InputError
-from calreport.inputs.columns import Column, Columns, Unusable
+from calreport.inputs.columns import UNKNOWN_ENCODING, Column, Columns, Unusable
 from calreport.inputs.files import inflate, read_text, reading_as
 from calreport.inputs.readers.headers import choose, count_wanted, new_table
 from calreport.inputs.readers.r_objects import as_floats, encoded_texts, expanded, pairs, parse
-from calreport.inputs.readers.types import NESTED, SECONDS_PER_DAY, from_arrow, from_seconds, value_labels
+from calreport.inputs.readers.types import NESTED, SECONDS_PER_DAY, from_arrow, from_seconds, with_labels
 from calreport.inputs.table import Table
 from calreport.units import DAYS_PER, known_unit
 
@@ -99,7 +98,7 @@ class Vectors:
         try:
             column = self._convert(expanded(node))
         except InputError:
-            return Unusable('holds text in an unknown encoding. Name it under [data], as in encoding = "shift_jis"')
+            return UNKNOWN_ENCODING
         if isinstance(column, Column) and len(column.values) != size:
             kind = "a Surv object" if "Surv" in self.classes(expanded(node)) else "a matrix"
             return Unusable(f"is {kind} with several values in each row. Give each a column of its own")
@@ -186,4 +185,4 @@ class Vectors:
         if codes is None or codes.info.type not in (RObjectType.STR, *NUMBERS):
             return column
         named = dict(zip(self._plain(codes).to_pylist(), self.names(codes), strict=False))
-        return replace(column, labels=value_labels({code: label for code, label in named.items() if code is not None}))
+        return with_labels(column, {code: label for code, label in named.items() if code is not None})

@@ -17,6 +17,7 @@ from calreport.inputs.codes import number_text
 #: Codes in R's serialize.c that rdata does not parse.
 PERSISTENT, PACKAGE, BASE_NAMESPACE, UNBOUND = 247, 248, 250, 252
 TEXT, RAW, WEAK_REFERENCE = RObjectType.STR.value, RObjectType.RAW.value, RObjectType.WEAKREF.value
+PARSED_HERE = {TEXT, RAW, WEAK_REFERENCE, PERSISTENT, PACKAGE, BASE_NAMESPACE, UNBOUND}
 IN_BYTECODE = {each.value for each in BYTECODE_SPECIAL_SET}
 #: Each object of a workspace is parsed inside the one before it.
 RECURSION_LIMIT = 50_000
@@ -57,19 +58,14 @@ class _Parser(ParserXDR):
         self, reference_list: Any = None, bytecode_rep_list: Any = None, info_int: Any = None
     ) -> RObject:
         references = [] if reference_list is None else reference_list
+        if info_int in IN_BYTECODE:
+            return super().parse_R_object(references, bytecode_rep_list, info_int)
         start = self.file.tell()
         flags = int.from_bytes(self.content[start : start + 4], "big")
         code = flags & 0xFF
-        if info_int in IN_BYTECODE or code not in (
-            TEXT,
-            RAW,
-            WEAK_REFERENCE,
-            PERSISTENT,
-            PACKAGE,
-            BASE_NAMESPACE,
-            UNBOUND,
-        ):
-            return super().parse_R_object(references, bytecode_rep_list, info_int)
+        if code not in PARSED_HERE:
+            # An ordinary object, even among a compiled function's constants, where rdata would read it as bytecode.
+            return super().parse_R_object(references)
         self.parse_int()
         info = parse_r_object_info(flags if code in (TEXT, RAW, WEAK_REFERENCE) else RObjectType.NILVALUE.value)
         result = RObject(info, None, None)
@@ -84,7 +80,7 @@ class _Parser(ParserXDR):
         if code in (WEAK_REFERENCE, PERSISTENT, PACKAGE):
             references.append(result)
         if info.attributes:
-            result.attributes = self.parse_R_object(references, bytecode_rep_list)
+            result.attributes = self.parse_R_object(references)
         return result
 
 

@@ -4,7 +4,7 @@ import io
 import re
 import warnings
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
@@ -14,10 +14,10 @@ import pyarrow as pa
 
 from calreport import limits
 from calreport.errors import InputError
-from calreport.inputs.columns import Column, Columns, Unusable
+from calreport.inputs.columns import UNKNOWN_ENCODING, Column, Columns, Unusable
 from calreport.inputs.files import read_text, reading_as, too_large
 from calreport.inputs.readers.headers import new_table
-from calreport.inputs.readers.types import SECONDS_PER_DAY, from_seconds, from_series, value_labels
+from calreport.inputs.readers.types import SECONDS_PER_DAY, from_seconds, from_series, with_labels
 from calreport.inputs.table import Table
 
 
@@ -66,12 +66,13 @@ def read_stat_file(raw: bytes, name: str, suffix: str, wanted: Collection[str], 
     import pyreadstat
 
     package, reader, clocks = PACKAGES[suffix]
+    article = "an" if package == "SPSS" else "a"
     # Transport files and Stata's before version 14 record no encoding. For the others, the study's word comes first.
     as_bytes = suffix in (".xpt", ".dta") or encoding is not None
 
     def parse(**options: Any) -> tuple[pd.DataFrame, Any]:
         hint = "If its text is not in the encoding that it records, set encoding under [data]."
-        with reading_as(f"a {package} file", name, hint), warnings.catch_warnings(action="ignore"):
+        with reading_as(f"{article} {package} file", name, hint), warnings.catch_warnings(action="ignore"):
             frame, metadata = getattr(pyreadstat, reader)(
                 io.BytesIO(raw), encoding=AS_BYTES if as_bytes else None, disable_datetime_conversion=True, **options
             )
@@ -100,14 +101,14 @@ def read_stat_file(raw: bytes, name: str, suffix: str, wanted: Collection[str], 
             try:
                 values = values.map(decode, na_action="ignore")
             except InputError:
-                return Unusable('holds text in an unknown encoding. Name it under [data], as in encoding = "shift_jis"')
+                return UNKNOWN_ENCODING
         else:
             shown_as = (head.original_variable_types[column] or "").upper()
             if clock := next((each for each in clocks if re.fullmatch(each.formats, shown_as)), None):
                 return _on_clock(values.to_numpy(dtype=float, na_value=np.nan), clock)
         converted = from_series(values)
         if isinstance(converted, Column):
-            return replace(converted, labels=value_labels(head.variable_value_labels.get(column, {}), decode))
+            return with_labels(converted, head.variable_value_labels.get(column, {}), decode)
         return converted
 
     def read(indices: list[int]) -> list[Column | Unusable]:

@@ -6,6 +6,7 @@ import decimal
 import numbers
 import uuid
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -15,13 +16,15 @@ import pyarrow.compute as pc
 from pyarrow import types
 
 from calreport.estimators.arrays import Floats
-from calreport.inputs.codes import code_key, number_text, tidy
+from calreport.inputs.codes import code_key, is_number, number_text, tidy
 from calreport.inputs.columns import Column, Unusable
 from calreport.units import DAYS_PER
 
 NESTED = Unusable(
     "holds a list or a table in each row. Give each value a cell of its own, with tidyr's unnest or pandas' explode"
 )
+BINARY = (types.is_binary, types.is_large_binary, types.is_binary_view, types.is_fixed_size_binary)
+PLAIN = (types.is_string, types.is_large_string, types.is_integer, types.is_floating, types.is_boolean)
 SECONDS_PER_DAY = 86_400
 TICKS_PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 #: The years 1 to 9999, in seconds since 1970.
@@ -52,17 +55,11 @@ def from_arrow(values: pa.Array | pa.ChunkedArray) -> Column | Unusable:
         return Column(pa.chunked_array([days], pa.float64()), unit="days")
     if types.is_timestamp(kind) or types.is_date(kind):
         return _from_moments(values)
-    if any(
-        test(kind)
-        for test in (types.is_binary, types.is_large_binary, types.is_binary_view, types.is_fixed_size_binary)
-    ):
+    if any(is_kind(kind) for is_kind in BINARY):
         return _from_binary(values)
     if types.is_nested(kind):
         return NESTED
-    if any(
-        test(kind)
-        for test in (types.is_string, types.is_large_string, types.is_integer, types.is_floating, types.is_boolean)
-    ):
+    if any(is_kind(kind) for is_kind in PLAIN):
         return Column(values)
     return Unusable(f"has the type {kind}. Convert it to numbers, text or dates")
 
@@ -195,5 +192,12 @@ def cell_text(cell: object) -> str:
     return str(cell).encode(errors="replace").decode()
 
 
-def value_labels(labels: Mapping[Any, Any], decode: Callable[[str], str] = str) -> dict[str, str]:
-    return {code_key(decode(cell_text(value))): tidy(decode(str(label))) for value, label in labels.items()}
+def with_labels(column: Column, given: Mapping[Any, Any], decode: Callable[[str], str] = str) -> Column:
+    """A factor of numbers is stored as 1, 2, 3 and so on, with the numbers as labels. It is read as those numbers."""
+    labels = {code_key(decode(cell_text(value))): tidy(decode(str(label))) for value, label in given.items()}
+    if any(map(is_number, labels.values())):
+        encoded = pc.dictionary_encode(column.values.combine_chunks())
+        shown = [labels.get(code_key(cell_text(value)), "") for value in encoded.dictionary.to_pylist()]
+        if all(map(is_number, shown)):
+            return Column(pa.chunked_array([pa.array(shown, pa.large_string()).take(encoded.indices)]))
+    return replace(column, labels=labels)

@@ -1,13 +1,17 @@
 """Excel and OpenDocument workbooks."""
 
 import io
+import re
+import warnings
 import zipfile
 from collections.abc import Collection
 from dataclasses import replace
+from functools import cache, partial
 
 import numpy as np
 
 from calreport import limits
+from calreport.estimators.arrays import Mask
 from calreport.inputs.codes import fold
 from calreport.inputs.columns import Column, Columns, Unusable
 from calreport.inputs.files import reading_as, too_large
@@ -16,6 +20,8 @@ from calreport.inputs.readers.types import cell_text, from_cells
 from calreport.inputs.table import Table
 
 WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
+#: In a number format, what is shown as it stands: 0.0"%" does not multiply by 100, as 0.0% does.
+_LITERAL = re.compile(r'"[^"]*"|[\\_*].')
 
 
 def read_workbook(raw: bytes, name: str, sheet: str | None, wanted: Collection[str]) -> Table:
@@ -41,13 +47,42 @@ def read_workbook(raw: bytes, name: str, sheet: str | None, wanted: Collection[s
     cells, position = sheets[title], headers[title][0]
     refuse_headless(heads[title][position], name, wanted)
 
+    numbers = np.arange(position + 2, (cells.end or (0, 0))[0] + 2)
+    # Slow, so it waits until a percent scale needs it.
+    percent_rows = cache(partial(_percent_rows, raw, name, title))
+
+    def percent_cells(index: int) -> Mask | None:
+        found = percent_rows()
+        return None if found is None else np.isin(numbers, found.get(index, []))
+
     def read(indices: list[int]) -> list[Column | Unusable]:
         with reading_as("a workbook", name):
             rows = cells.to_python(skip_empty_area=False)[position + 1 :]
-        return [from_cells([None if row[index] == "" else row[index] for row in rows]) for index in indices]
+        found = []
+        for index in indices:
+            column = from_cells([None if row[index] == "" else row[index] for row in rows])
+            if isinstance(column, Column):
+                column = replace(column, percent_cells=partial(percent_cells, index))
+            found.append(column)
+        return found
 
     columns = Columns(heads[title][position], read)
     columns.load_wanted(wanted)
-    numbers = np.arange(position + 2, (cells.end or (0, 0))[0] + 2)
-    table = new_table(name, columns, numbers, f'Workbook, sheet "{title}"; header in row {position + 1}.')
-    return replace(table, is_workbook=True)
+    return new_table(name, columns, numbers, f'Workbook, sheet "{title}"; header in row {position + 1}.')
+
+
+def _percent_rows(raw: bytes, name: str, title: str) -> dict[int, list[int]] | None:
+    """By a column's position, the rows that are shown as percentages. Only .xlsx and .xlsm files tell."""
+    import openpyxl
+
+    if not zipfile.is_zipfile(io.BytesIO(raw)) or "xl/workbook.xml" not in zipfile.ZipFile(io.BytesIO(raw)).namelist():
+        return None
+    found: dict[int, list[int]] = {}
+    with reading_as("a workbook", name), warnings.catch_warnings(action="ignore"):
+        sheet = openpyxl.load_workbook(io.BytesIO(raw), read_only=True, keep_links=False)[title]
+        sheet.reset_dimensions()  # Some programs record them wrongly.
+        for row in sheet.iter_rows():
+            for cell in row:
+                if cell.value is not None and "%" in _LITERAL.sub("", cell.number_format):
+                    found.setdefault(cell.column - 1, []).append(cell.row)
+    return found
