@@ -148,6 +148,13 @@ def test_a_group_whose_last_subject_has_the_event_is_no_problem():
     assert results.conclusions[0].groups == "unsettled"
 
 
+def test_a_competing_event_whose_true_risk_hardly_varies_is_incidental():
+    models = {"predictions": {"M": {"Ill": "risk", "Dead": "p_dead"}}}
+    for primary, incidental in (("Ill", True), ("Dead", False)):
+        dead = run(LARGE, target=models, analysis={"primary": {"destination": primary}}).conclusions[1]
+        assert [(each.kind, each.incidental) for each in dead.problems] == [("no-separation", incidental)]
+
+
 def test_net_benefit_is_a_fifth_question():
     assert concluded(LARGE).benefit == "not-assessed"
     assert concluded(LARGE, thresholds=[0.2, 0.3]).benefit == "yes"

@@ -87,6 +87,15 @@ def _in_every_group(judge: Judge, place: Place, average: Answer) -> Answered:
     return "yes" if all(within) and average != "no" else "unsettled", []
 
 
+def _is_beside_the_point(judge: Judge, place: Place) -> bool:
+    """Whether the model separates another outcome, while this one is not what the study is mainly about."""
+    others = [place.of(name) for name in judge.specs[place.target or ""].predictions[place.model or ""]]
+    separates = any(
+        judge.is_event(each) and judge.shown.get(each, "auc").beyond(0.0, USELESS_AUC) > 0 for each in others
+    )
+    return separates and place.destination != judge.primary_destination
+
+
 def _separation(judge: Judge, place: Place) -> Answered:
     auc = judge.shown.get(place, "auc")
     if auc.estimate is None:
@@ -96,7 +105,9 @@ def _separation(judge: Judge, place: Place) -> Answered:
     if auc.upper is not None and auc.upper < USELESS_AUC:
         risk = judge.risk(place)
         missed = gravity(risk, risk, MISSED_SPREAD * risk * (1 - risk), 1.0)
-        return "no", [Problem(question="separation", kind="no-separation", gravity=missed)]
+        incidental = _is_beside_the_point(judge, place)
+        weight = 0.0 if incidental else missed
+        return "no", [Problem(question="separation", kind="no-separation", incidental=incidental, gravity=weight)]
     # An AUC of 1 has no interval.
     perfect = auc.estimate > 1 - 1e-9 and judge.is_testable(place)
     return "yes" if perfect or auc.beyond(0.0, USEFUL_AUC) > 0 else "unsettled", []
@@ -123,7 +134,9 @@ def _in_order(judge: Judge, place: Place, problems: list[Problem]) -> list[Probl
         secondary = problem.secondary
         if "inverted" in kinds:
             secondary = problem.kind != "inverted"
-        elif problem.question == "range" and "no-separation" in kinds:
+        elif problem.question == "range" and any(
+            each.kind == "no-separation" and not each.incidental for each in problems
+        ):
             secondary = True
         elif problem.kind == "harm":
             secondary = len(problems) > 1

@@ -42,6 +42,7 @@ class Judge:
         self.targets = {each.place: each for each in targets}
         self.specs = {each.name: each for each in study.targets}
         self.risk_groups = {each.place: each.columns for each in series if each.kind == "risk_groups"}
+        self.primary_destination = study.primary().destination
         self.sign = 1 if study.analysis.gap_sign == "observed-minus-predicted" else -1
 
     def value(self, place: Place, statistic: str) -> float:

@@ -17,7 +17,7 @@ def _outlook(judge: Judge, model: Place, destinations: list[str], conclusions: l
     if (intercept := judge.shown.get(places[0], "update_intercept")).estimate is None:
         return WITHOUT_FORMULA.get(intercept.reason, "no-fit")
     own = [each for each in conclusions if each.place in places]
-    if any(each.separation == "no" for each in own):
+    if any(problem.question == "separation" and not problem.incidental for each in own for problem in each.problems):
         return "no-separation"
     # Bands of predicted risk are what a new slope mends.
     of_risk = {each.name for each in judge.study.subgroups if each.predicted}

@@ -68,24 +68,24 @@ def _incoherent(evidence: Evidence) -> Iterator[Found]:
 @finding(
     "competing-as-censoring",
     "serious",
-    "The model seems to ignore competing events",
-    threshold=f"The model overpredicts {CLEARLY}, by at least {100 * COMPETING_GAP:g} point, and its mean "
-    "prediction is less than half as far from one minus Kaplan-Meier as from the cumulative incidence. A gap within "
-    "the margin does not raise it.",
-    explanation="The predictions match the risk in a world where the competing events cannot happen. Real patients can "
-    "have them, so such predictions are too high.",
+    "The model may ignore competing events",
+    threshold=f'The answer on average is "no", the model overpredicts by at least {100 * COMPETING_GAP:g} point, and '
+    "its mean prediction is less than half as far from one minus Kaplan-Meier as from the cumulative incidence.",
+    explanation="The predictions match the risk in a world where the competing events cannot happen. If that is how "
+    "they were made, they are too high for real patients, who can have those events.",
     remedy="Predict the cumulative incidence, from cause-specific hazards for all events or a subdistribution model.",
     question="Does the model allow for patients who have another event first?",
 )
 def _competing(evidence: Evidence) -> Iterator[Found]:
     judge = evidence.judge
-    for gap in evidence.overall("gap"):
-        place, predicted = gap.place, judge.value(gap.place, "predicted")
-        excess, naive = predicted - judge.value(place, "observed"), judge.full.value(place, "observed_km")
-        if naive is None or excess < COMPETING_GAP or not judge.gap_is_clear(gap):
-            continue
-        harmless = gap.verdict == "within-margin" and not judge.ratio_is_off(place)
-        if abs(predicted - naive) < excess / 2 and not harmless:
+    for place in (each.place for each in evidence.conclusions if each.average == "no"):
+        predicted, observed = judge.value(place, "predicted"), judge.value(place, "observed")
+        naive = judge.full.value(place, "observed_km")
+        if (
+            naive is not None
+            and predicted - observed >= COMPETING_GAP
+            and abs(predicted - naive) < (predicted - observed) / 2
+        ):
             value = "" if judge.shown.value(place, "observed_km") is None else f", at {fmt.percent(naive)}"
             yield Found(place, f"{_means(evidence, place)}; one minus Kaplan-Meier is closer{value}")
 

@@ -59,6 +59,9 @@ class Problem(Record):
     observed: float | None = None
     #: Whether it says no more than another of the conclusion's problems, as a group that is off just as everybody is.
     secondary: bool = False
+    #: A lack of separation in a destination other than the primary one, by a model that does separate another. The true
+    #: risk of a competing event often varies too little for any model, so this alone says nothing against the model.
+    incidental: bool = False
     #: For ordering problems across a report, the worst first. It has no unit.
     gravity: float
 
