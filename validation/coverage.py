@@ -148,6 +148,7 @@ DESIGNS = [
 ]
 TRENDS = [
     ("No drift", Setting(3000, recruitment=4, censoring=0.1, analysis=GAPS)),
+    ("The log hazard falls by 0.07 a year", Setting(3000, recruitment=4, censoring=0.1, drift=-0.07, analysis=GAPS)),
     ("The log hazard falls by 0.15 a year", Setting(3000, recruitment=4, censoring=0.1, drift=-0.15, analysis=GAPS)),
 ]
 ALL_MEASURES = ["gap", "slope", "auc", "brier", "curve", "adjusted", "warned"]

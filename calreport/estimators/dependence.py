@@ -26,7 +26,9 @@ from calreport.estimators.working_models import moves_by_destination
 
 #: The chance of adjusting where censoring is independent. It is shared by the causes that a study can show.
 LEVEL = 0.07
-#: Of the predictions' share of that, this goes to each one's own trend, and the rest to any smooth dependence.
+#: Their shares of it. Entry has more, because a drift that is too slight to be seen costs the most coverage.
+SHARES: dict[Cause, float] = {"predictions": 1, "state": 1, "entry": 2}
+#: Of the predictions' share, this goes to each one's own trend, and the rest to any smooth dependence.
 FOR_TRENDS = 0.75
 #: A bias of this many standard errors takes half a point off the coverage of a 95% interval.
 BIAS_THAT_MATTERS = 0.2
@@ -54,8 +56,9 @@ def causes(evidence: Sequence[Dependence]) -> list[Cause]:
     examined = list(dict.fromkeys(cause for each in evidence for cause in each.signs))
     found: list[Cause] = []
     for cause in examined:
+        level = LEVEL * SHARES[cause] / sum(SHARES[each] for each in examined)
         signs = [each.signs.get(cause, Sign(1.0, 0.0)) for each in evidence]
-        beyond_chance = np.median([sign.p_value for sign in signs]) < LEVEL / len(examined)
+        beyond_chance = np.median([sign.p_value for sign in signs]) < level
         if beyond_chance and np.median([sign.bias for sign in signs]) > BIAS_THAT_MATTERS:
             found.append(cause)
     return found
