@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from calreport import formatting as fmt
-from calreport.report.sentences.answers import replies, verdict
+from calreport.report.sentences.answers import WIDE_MARGIN_NOTE, replies, verdict
 from calreport.report.sentences.headline import headline
 from calreport.report.sentences.phrases import why_absent
 from calreport.report.typesetting import number_text, value_text
@@ -37,6 +37,8 @@ def summary(results: Results) -> Iterator[str]:
         yield f"  {view.destination:<{width}}  {_gap(view)}"
     if len(shown) < len(reader.views):
         yield f"  … and {len(reader.views) - len(shown):,} more"
+    if any(view.conclusion.wide_margin for view in shown):
+        yield WIDE_MARGIN_NOTE
     yield from _findings(results)
 
 

@@ -233,8 +233,7 @@ def test_results_of_the_first_release_are_drawn_in_every_profile():
     stored = calreport.load_results(Path(__file__).parent / "stored" / "format-1" / "results.json")
     for profile in PROFILES:
         assert stored.results.study.title in words(stored.files(["html", "docx"], profile)["report.html"])
-    assert "gap_adjusted" in stored.results.descriptions
-    assert "Allowing for informative censoring" in words(stored.html(detail="full"))
+    assert "Further estimates" in words(stored.html(detail="full"))
 
 
 def test_page_one_stays_one_page_and_long_labels_stay_on_the_page(with_pango):

@@ -136,7 +136,7 @@ def check_tables(report, profile, read):
                     row[index], stored.one("estimates", statistic=statistic, **at), factor, "CI" in header[index]
                 )
             if question:
-                assert row[-1].lower().replace(" ", "-") == stored.one("conclusions", **place)[question]
+                assert row[-1].rstrip("*").lower().replace(" ", "-") == stored.one("conclusions", **place)[question]
         assert checked == (30 if "by group" in caption else 6)
 
 
@@ -185,6 +185,20 @@ def test_models_and_contrasts_are_subtracted_the_way_that_their_tables_say():
     )
 
 
+def test_net_benefit_is_per_hundred_as_its_caption_says():
+    report = broad()
+    stored, tables = Stored(report), html_tables(report.files(["html"]))
+    header, row, *_ = tables["Net benefit per 100 patients"]
+    assert header[1:5] == ["Threshold", "By the model (95% CI)", "Treat all", "Gain (95% CI)"]
+    place = place_of(row[0], "") | {"threshold": float(row[1].rstrip("%")) / 100}
+    for cell, statistic in zip(row[2:5], ("net_benefit", "net_benefit_all", "net_benefit_gain"), strict=True):
+        assert_shows(cell, stored.one("estimates", statistic=statistic, **place), 100, statistic != "net_benefit_all")
+    compared = next(row for row in tables["The models side by side"] if row[0] == "Net benefit per 100, at 15%")
+    place = {"target": "Late", "model": "Plain", "destination": "Ill", "threshold": 0.15}
+    assert_shows(compared[1], stored.one("estimates", statistic="net_benefit", **place), 100, False)
+    assert_shows(compared[3], stored.one("estimates", statistic="net_benefit_difference", versus="Wild", **place), 100, True)
+
+
 def test_the_worked_example_follows_from_the_printed_coefficients_on_a_calculator():
     tables = html_tables(broad().files(["html"]))
 
@@ -216,7 +230,7 @@ def plotted(axes, gid):
 
 def position_of(axes, label):
     """From 0 to 1 across the axes, and up them."""
-    (text,) = [each for each in axes.texts if label in each.get_text().lower()]
+    (text,) = [each for each in axes.texts if label in tidy(each.get_text()).lower()]
     return text.get_position()
 
 
@@ -354,9 +368,9 @@ def transpose_the_curve(monkeypatch):
 def reverse_the_slope_sentence(monkeypatch):
     claim, other = problems.claim, {"too-extreme": "too-alike", "too-alike": "too-extreme"}
 
-    def faulty(fault):
+    def faulty(fault, time=""):
         kind = other.get(fault.problem.kind, fault.problem.kind)
-        return claim(fault._replace(problem=fault.problem.model_copy(update={"kind": kind})))
+        return claim(fault._replace(problem=fault.problem.model_copy(update={"kind": kind})), time)
 
     monkeypatch.setattr(problems, "claim", faulty)
 

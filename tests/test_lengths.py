@@ -1,5 +1,6 @@
 """Reports stay short however many targets or groups a study has, and what is cut is never the worst."""
 
+import re
 from functools import cache
 
 import numpy as np
@@ -15,7 +16,9 @@ from calreport.report.view import Reader
 
 def many_targets():
     data = patients(2500)
-    columns = {"Well": "p_well", "Ill": "risk", "Dead": "p_dead"}
+    own = {"Well": "p_well", "Ill": "risk", "Dead": "p_dead"}
+    data = data.assign(**{f"{name}{h}_{at}": data[name] for name in own.values() for h in range(1, 7) for at in range(6)})
+    columns = {state: name + "{horizon}_{landmark}" for state, name in own.items()}
     target = {"landmark": list(range(6)), "horizon": list(range(1, 7)), "predictions": {"M": columns}}
     return report(data, target=target, subgroup=GROUPS, analysis={"margin": 0.03, "adjust_censoring": "never"})
 
@@ -51,7 +54,7 @@ def test_the_appendix_keeps_to_its_pages_and_repeats_no_caption(make, most, with
 @pytest.mark.parametrize("profile", ["appendix", "board", "manuscript"])
 def test_the_worst_of_many_groups_is_named_and_drawn_in_every_profile(profile):
     drawn = many_hospitals()
-    assert "“Hospital: 299”" in words(drawn.html(profile))
+    assert re.search("Hospital:? 299", words(drawn.html(profile)))
     panels = [panel for figure in compose(Reader(drawn.results), profile).figures for panel in figure.panels]
     assert any(isinstance(panel, FunnelPanel) and "299" in panel.names.values() for panel in panels)
 

@@ -47,8 +47,8 @@ def test_a_result_says_what_its_interval_allows_under_either_sign(events, risk, 
     [
         ("too high", "overestimates the risk of “Ill”.", "high", None),
         ("too low", "underestimates the risk of “Ill”.", "low", None),
-        ("too high at C", "overestimates the risk of “Ill” in the group “Site: C”.", "high", "C"),
-        ("too low at C", "underestimates the risk of “Ill” in the group “Site: C”.", "low", "C"),
+        ("too high at C", "overestimates the risk of “Ill” for Site C.", "high", "C"),
+        ("too low at C", "underestimates the risk of “Ill” for Site C.", "low", "C"),
     ],
 )
 def test_the_headline_says_who_which_way_and_how_much(flaw, claim, way, group, sign):
@@ -67,8 +67,8 @@ def test_the_headline_says_who_which_way_and_how_much(flaw, claim, way, group, s
     [
         ("none", "No problem found: the model is right on average"),
         ("useless", "Problem found: the model is little or no better than chance"),
-        ("too extreme", "Problem found: the model gives predictions that are too extreme"),
-        ("too alike", "Problem found: the model gives predictions that differ too little"),
+        ("too extreme", "Problem found: the model gives predictions of “Ill” that are too extreme"),
+        ("too alike", "Problem found: the model gives predictions of “Ill” that differ too little"),
     ],
 )
 def test_a_model_that_is_right_on_average_passes_only_if_nothing_else_is_wrong(flaw, opening):
@@ -127,7 +127,7 @@ def test_the_better_model_is_named_whichever_comes_first(order):
         target={"predictions": {name: columns[name] for name in order}},
         analysis={"margin": 0.04},
     )
-    assert "“New” is clearly better than “Old” at telling high risk from low" in drawn.headline
+    assert re.search("“New” is clearly better than “Old”.* at telling high risk from low", drawn.headline)
 
 
 def test_the_worst_problem_is_named_though_page_one_is_about_another_model():
@@ -135,11 +135,24 @@ def test_the_worst_problem_is_named_though_page_one_is_about_another_model():
     models = {"Plain": {"Ill": "risk"}, "Wild": {"Ill": "wild"}}
     drawn = report(data.assign(wild=FLAWS["too extreme"](data)), target={"predictions": models})
     assert drawn.results.primary.model == "Plain"
-    assert drawn.headline.startswith("Problem found: model “Wild” gives predictions that are too extreme")
+    assert drawn.headline.startswith("Problem found: model “Wild” gives predictions of “Ill” that are too extreme")
+
+
+def test_a_clear_gap_that_may_be_within_the_margin_is_not_hidden():
+    data = patients(9000)
+    shift = run(data, analysis={"parts": ["gaps"]}).table.value(ILL, "gap") - 0.035
+    drawn = report(data.assign(risk=np.maximum(data.risk + shift, 1e-4)), analysis={"margin": 0.04, "parts": ["gaps"]})
+    assert drawn.headline.startswith("Possible problem: the model underestimates")
+
+
+def test_a_yes_within_a_wide_margin_is_qualified():
+    drawn = report(cohort(3000, illness=0.005), analysis={"margin": 0.05, "parts": ["gaps"]})
+    assert "only within a margin that is wide" in drawn.headline
+    assert "Yes* It predicted" in words(drawn.html("board"))
 
 
 DOUBTFUL = {
-    "too small": (lambda: report(cohort(80), analysis={"margin": 0.03}), "too small"),
+    "too small": (lambda: report(cohort(80), analysis={"margin": 0.03}), "would probably settle it, if"),
     "no margin": (lambda: report(patients()), "sets no margin"),
     "apparent": (lambda: report(patients(), design="apparent", analysis={"margin": 0.04}), "developed on these same"),
     "not followed": (lambda: report(cohort(lost_by=3), analysis={"margin": 0.04}), "Follow-up is too short"),

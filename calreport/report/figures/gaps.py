@@ -35,7 +35,7 @@ def reading(reader: Reader, panels: Sequence[Panel]) -> str:
     if any(panel.margin for panel in own):
         parts.append("The margin is shaded.")
     if any(isinstance(panel, ForestPanel) and panel.runs_off for panel in own):
-        parts.append("A bar that reaches the edge goes on beyond it.")
+        parts.append("An arrow marks one that goes on beyond the axis.")
     if any(gaps.flagged.any() for panel in own for gaps in panel.sets):
         parts.append("A square marks an error that is beyond chance and large enough to matter.")
     return fmt.sentences(*parts)

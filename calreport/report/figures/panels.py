@@ -16,6 +16,8 @@ from calreport.report.figures.style import FLAG, GREY, INK, LINE, PALE, REFERENC
 PER_TICK, TALLEST = 0.42, 2.0
 #: How many times the usual width makes an interval very wide.
 VERY_WIDE = 4
+#: In inches, between the models in a forest's row.
+SET_SPACING = 0.075
 MARGIN_SHADE = "#e4e8ec"
 
 
@@ -81,8 +83,8 @@ class CurvePanel(Panel):
         ticks = [tick for tick in axes.get_xticks() if low - 1e-9 <= tick <= high + 1e-9]
         axes.set_xticks(ticks)
         axes.set_yticks(ticks)
-        corner(axes, "Model too low", "left", "top")
-        corner(axes, "Model too high", "right", "low")
+        corner(axes, "Model\ntoo low", "left", "top")
+        corner(axes, "Model\ntoo high", "right", "low")
         return entries if len(self.order) > 1 else {}
 
 
@@ -161,7 +163,15 @@ class ForestPanel(GapPanel):
         if self.margin:
             axes.fill_betweenx([0, heights.sum()], -self.margin, self.margin, color=MARGIN_SHADE, linewidth=0)
         axes.plot([0, 0], [0, heights.sum()], color=GREY, linewidth=0.7)
-        entries = draw_gaps(axes, style, placed, 0.075, self.order, lying=True)
+        entries = draw_gaps(axes, style, placed, SET_SPACING, self.order, lying=True)
+        low, high = self.span
+        for index, gaps in enumerate(placed):
+            heads = gaps.positions + SET_SPACING * (index - (len(placed) - 1) / 2)
+            for edge, beyond, arrow in ((low, gaps.lower < low, "<"), (high, gaps.upper > high, ">")):
+                if beyond.any():
+                    axes.plot(
+                        np.full(beyond.sum(), edge), heads[beyond], arrow, color=GREY, markersize=4, clip_on=False
+                    )
         axes.set_yticks(middles if self.labelled else [], self._labels(style) if self.labelled else [])
         axes.tick_params(axis="y", length=0, pad=4)
         axes.spines["left"].set_visible(False)

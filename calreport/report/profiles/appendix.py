@@ -20,11 +20,11 @@ from calreport.study import MultiState
 CURVES, FORESTS, PLACES = 6, 3, 3
 TOPICS = {
     "cohort": "The cohort.",
-    "observed": "Observed probabilities.",
+    "observed": "Outcomes.",
     "gaps": "Gaps.",
     "groups": "Groups.",
     "curves": "Curves.",
-    "performance": "Discrimination and accuracy.",
+    "performance": "Performance.",
     "sensitivity": "Sensitivity.",
     "update": "Updating.",
     "rules": "Conclusions.",

@@ -8,7 +8,7 @@ from calreport.report.figures import curves, gaps
 from calreport.report.figures.panels import ForestPanel, TrendPanel
 from calreport.report.profiles import page_one, shared
 from calreport.report.sentences import limits, models, problems, study, update
-from calreport.report.sentences.phrases import quoted, shortened, starting, the_margin, the_model, when
+from calreport.report.sentences.phrases import quoted, shortened, starting, the_margin, the_model, the_outcome, when
 from calreport.report.view import Fault, Reader, View, firsts, group_name
 
 #: How many problems, outcomes and questions from findings a board is asked to take in.
@@ -35,7 +35,7 @@ def document(reader: Reader, summary: Summary) -> Document:
 
 def _told(fault: Fault) -> Paragraph:
     view = fault.view
-    lead = fmt.capital(f"{the_model(view)} {problems.claim(fault)} {when(view)}{starting(view)}.")
+    lead = fmt.capital(f"{the_model(view)} {problems.claim(fault, ' ' + when(view))}{starting(view)}.")
     return Paragraph(problems.evidence(fault), lead)
 
 
@@ -155,7 +155,7 @@ def _questions(reader: Reader, faults: list[Fault]) -> Section:
     asked = [own[0].question for own in findings if own[0].severity == "serious"]
     asked += [problems.question(each) for each in firsts(faults, lambda each: (each.view, each.problem.question))]
     if view.conclusion.too_small:
-        asked.append(f"Is a study planned that is large enough to judge predictions of {quoted(view.destination)}?")
+        asked.append(f"Is a study planned that is large enough to judge predictions of {the_outcome(view)}?")
     if view.margin is None:
         asked.append("How large an error would be acceptable for the decisions that the model will inform?")
     elif view.conclusion.wide_margin:

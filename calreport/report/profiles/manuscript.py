@@ -84,9 +84,9 @@ def _methods(reader: Reader, references: shared.References, reported: set[str]) 
 
 
 def _cohort(view: View) -> Paragraph:
-    reader, events = view.reader, study.seen(view)
+    reader = view.reader
     which = f" for {quoted(view.cohort_label)}" if reader.several_cohorts else ""
-    said = [f"The cohort{which} had {study.size(view)}{f', of whom {events}' if events else ''}."]
+    said = [f"The cohort{which} had {study.size(view)}.", study.seen(view)]
     if (median := reader.table.value(view.place.cohort, "median_follow_up")) is not None:
         said.append(f"Median follow-up was {view.span(median)}.")
     censored = reader.table.value(view.place.of(None), "censored")

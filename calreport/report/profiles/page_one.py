@@ -25,9 +25,9 @@ from calreport.report.figures import curves, gaps
 from calreport.report.figures.panels import ForestPanel
 from calreport.report.figures.style import CHARACTERS_PER_INCH, LINE
 from calreport.report.sentences import limits, study
-from calreport.report.sentences.answers import replies, verdict
+from calreport.report.sentences.answers import LOOSELY, WIDE_MARGIN_NOTE, answer, replies, verdict
 from calreport.report.sentences.headline import headline
-from calreport.report.sentences.phrases import quoted, shortened, starting, when
+from calreport.report.sentences.phrases import quoted, shortened, starting, the_model, when
 from calreport.report.typesetting import flat
 from calreport.report.view import Reader, View, firsts, group_name
 from calreport.results import GroupingInfo, Place
@@ -36,6 +36,8 @@ from calreport.results import GroupingInfo, Place
 MOST_WORDS, WORDS_PER_PICTURE, HEADER_WORDS = 500, 26, 16
 #: A grid of the other targets has at most this many rows and columns.
 GRID_ROWS, GRID_COLUMNS = 6, 8
+#: The height of the pictures, in inches, on a page that has little else.
+TALL = 3.0
 AUTHORS = "The authors’ conclusion"
 
 
@@ -51,8 +53,8 @@ class Room:
 
 #: Each is tried in turn, until the page holds it.
 ROOMS = (
-    Room(10, 6, 6, 80, 2.6),
-    Room(8, 5, 4, 80),
+    Room(10, 8, 6, 80, 2.6),
+    Room(8, 7, 4, 80),
     Room(8, 1, 4, 60),
     Room(6, 0, 3, 40),
     Room(3, 0, 1, 25),
@@ -70,8 +72,8 @@ def summaries(reader: Reader) -> Iterator[Summary]:
 
 def _summary(reader: Reader, room: Room) -> Summary:
     view, box = reader.primary, headline(reader)
-    model = f", by {quoted(view.model)}" if reader.several_models else ""
-    subject = f"{view.outcome} {when(view)}{starting(view)}{model}"
+    model = f" for {the_model(view)}" if reader.several_models else ""
+    subject = f"Answers{model}: {view.outcome} {when(view)}{starting(view)}"
     others = _other_runs(reader)
     listed = others if len(others) <= room.lines else []
     parts: list[Part] = [_numbers(reader, listed, room)]
@@ -81,6 +83,8 @@ def _summary(reader: Reader, room: Room) -> Summary:
         Paragraph(_limits(reader, room, not reader.faults and not limits.undermining(reader)), "Keep in mind.")
     )
     parts.append(_authors_conclusion(reader, room))
+    if room is ROOMS[0] and not others and not reader.study.report.text.conclusion:
+        room = replace(room, height=TALL)
     pictures = _pictures(reader, room) if room.height else []
     return Summary(study.cohort(view), box, subject, replies(view), pictures, [part for part in parts if part])
 
@@ -227,10 +231,15 @@ def _numbers(reader: Reader, others: Sequence[View], room: Room) -> Table:
             rows.append(row(f"– in {name}" if others else name, group, ""))
     columns = [text("Outcome" if others else primary.outcome), Column("Predicted, %"), Column("Observed, %")]
     columns += [reader.with_ci("Gap, points"), Column("O/E"), Column("Result", "word")]
+    # The first answer explains the mark where it has it.
+    explained = answer(primary, "average") is LOOSELY
+    marked = any(each.answer is LOOSELY for each in replies(primary)) or any(
+        view.conclusion.wide_margin and view.conclusion.overall == "no-problem-found" for view in others
+    )
     note = fmt.sentences(
-        reader.gap_note,
-        "O/E: observed over predicted.",
+        f"Gap: {reader.sign}. O/E: observed over predicted.",
         "Shaded: the margin." if primary.margin and primary.groupings and room.height else "",
+        WIDE_MARGIN_NOTE if marked and not explained else "",
     )
     return Table("summary", "", columns, [Block(None, rows)], [note])
 
@@ -238,8 +247,9 @@ def _numbers(reader: Reader, others: Sequence[View], room: Room) -> Table:
 def _cell(views: Sequence[View]) -> Cell:
     if not views:
         return ""
-    judged = verdict(_worst_view(views))
-    return Judged({"bad": "Found", "good": "Not found", "open": "Unsettled"}[judged.tone], judged.tone)
+    worst = _worst_view(views)
+    words = {"problem": "Found", "no-problem-found": "Not found", "unsettled": "Unsettled"}
+    return Judged(words[worst.conclusion.overall], verdict(worst).tone)
 
 
 def _grid(reader: Reader) -> Table | None:
@@ -274,28 +284,31 @@ def _grid(reader: Reader) -> Table | None:
 
 
 def _by_verdict(others: Sequence[View]) -> Paragraph:
-    named: dict[str, list[str]] = {"bad": [], "open": [], "good": []}
+    named: dict[str, list[str]] = {"problem": [], "unsettled": [], "no-problem-found": []}
     for view in sorted(others, key=lambda view: -view.gravity()):
-        named[verdict(view).tone].append(
+        named[view.conclusion.overall].append(
             quoted(view.run_label if view.info is not view.reader.primary.info else view.label)
         )
-    openings = {"bad": "Problem found", "open": "Unsettled", "good": "No problem found"}
+    openings = {"problem": "Problem found", "unsettled": "Unsettled", "no-problem-found": "No problem found"}
     listed = [
-        f"{openings[tone]}: {shortened(names, 4 if tone == 'bad' else 2)}." for tone, names in named.items() if names
+        f"{openings[overall]}: {shortened(names, 4 if overall == 'problem' else 2)}."
+        for overall, names in named.items()
+        if names
     ]
     return Paragraph(fmt.sentences(*listed), "The others.")
 
 
 def _limits(reader: Reader, room: Room, all_said: bool) -> str:
-    """By consequence. The headline has two serious findings and, with `all_said`, the margin and the study's size."""
+    """By consequence. The headline has two serious findings and, with `all_said`, the study's size."""
     view = reader.primary
     serious = [limits.warning(reader, each) for each in limits.undermining(reader)[2:]]
     notes = []
     if view.info.adjusted and not (all_said and limits.adjustment_matters(view)):
         notes.append(limits.adjustment(view))
     if not all_said:
-        said = reader.focus is view and view.conclusion.average == "no"
-        notes += [] if said else [limits.wide_margin(view), limits.too_small(view)]
+        notes.append("" if view.conclusion.average == "no" else limits.too_small(view))
+    if view.conclusion.average == "unsettled":
+        notes.append(limits.wide_margin(view))
     notes += [
         limits.hidden(reader),
         limits.rarely_followed(view),

@@ -5,7 +5,16 @@ from collections.abc import Callable
 from calreport import formatting as fmt
 from calreport.report.elements import Judged, Reply
 from calreport.report.sentences import problems
-from calreport.report.sentences.phrases import TOO, allowed, beside, off_by, quoted, the_group, the_margin, why_absent
+from calreport.report.sentences.phrases import (
+    TOO,
+    allowed,
+    beside,
+    in_the_group,
+    off_by,
+    quoted,
+    the_margin,
+    why_absent,
+)
 from calreport.report.view import View
 from calreport.results import Answer, Question
 
@@ -32,8 +41,16 @@ ANSWERS: dict[Answer, Judged] = {
 }
 
 
+#: A yes against a margin that is wide beside the risk, which must not look like a pass.
+LOOSELY = Judged("Yes*", "open")
+WIDE_MARGIN_NOTE = "*Only within a margin that is wide beside the risk."
+
+
 def answer(view: View, question: Question) -> Judged:
-    return ANSWERS[getattr(view.conclusion, question)]
+    own = getattr(view.conclusion, question)
+    if own == "yes" and question in ("average", "range", "groups") and view.conclusion.wide_margin:
+        return LOOSELY
+    return ANSWERS[own]
 
 
 def verdict(view: View) -> Judged:
@@ -41,7 +58,9 @@ def verdict(view: View) -> Judged:
     if faults := view.faults():
         return Judged(problems.brief(faults[0]), "bad")
     if view.conclusion.overall == "no-problem-found":
-        return Judged("No problem found", "good")
+        return (
+            Judged("No problem found*", "open") if view.conclusion.wide_margin else Judged("No problem found", "good")
+        )
     return ANSWERS["not-assessed" if view.conclusion.average == "not-assessed" else "unsettled"]
 
 
@@ -49,6 +68,8 @@ def _average(view: View) -> str:
     gap = view.judged_gap
     if gap.estimate is None:
         return why_absent(gap)
+    if view.conclusion.average == "yes" and view.conclusion.wide_margin:
+        return f"{beside(view)} *Only within a {the_margin(view)}, which is wide beside this risk."
     if view.conclusion.average == "yes":
         return f"{beside(view)} That is within the {the_margin(view)}."
     if view.conclusion.average == "no":
@@ -76,7 +97,7 @@ def _groups(view: View) -> str:
         return f"The error changes with {quoted(faults[0].problem.grouping or '')}. {problems.drift_ends(faults[0])}"
     if faults:
         worst, others = faults[0], len(view.group_gravities) - 1
-        size = f"it is {off_by(reader, reader.table.get(worst.place, 'gap'))} for {the_group(worst.place)}"
+        size = f"it is {off_by(reader, reader.table.get(worst.place, 'gap'))} {in_the_group(worst.place)}"
         if worst.problem.secondary:
             return f"The groups share the overall error: {size}."
         if others:
@@ -96,7 +117,9 @@ def _groups(view: View) -> str:
         ((limit or 0.0, gap) for gap in gaps for limit in (gap.lower, gap.upper)), key=lambda each: abs(each[0])
     )
     too = TOO[fmt.direction(reach, reader.results.gap_sign)]
-    return f"None is clearly off, but {the_group(widest.place)} could be up to {fmt.size(reach, reader.places)} {too}."
+    return (
+        f"No group is clearly off, but it could be {fmt.size(reach, reader.places)} {too} {in_the_group(widest.place)}."
+    )
 
 
 def _separation(view: View) -> str:

@@ -9,6 +9,7 @@ from calreport.report.sentences.phrases import (
     beside,
     chance_of,
     direction_of,
+    errs,
     had_it,
     off_by,
     quoted,
@@ -16,12 +17,15 @@ from calreport.report.sentences.phrases import (
     starting,
     the_margin,
     the_model,
+    the_outcome,
     when,
     why_absent,
 )
 from calreport.report.view import Fault, Reader, View
 from calreport.results import Finding
 
+#: Past this many words under the lead, the next worst problem is only counted.
+MOST_WORDS = 70
 CHECKS = {
     "range": "holds at low and high risk",
     "groups": "holds in every group",
@@ -61,11 +65,10 @@ def _onset(fault: Fault) -> tuple[str, str]:
     found = [view for view in views if _alike(fault, view)]
     if len(views) == 1:
         return "", ""
+    if found == views and len(views) == 2:
+        return f" at {views[0].horizon} and {views[1].horizon}", ""
     if found == views:
-        first_time, last_time = views[0].horizon, views[-1].horizon
-        return f" at {first_time} and {last_time}" if len(
-            views
-        ) == 2 else f" at every time from {first_time} to {last_time}", ""
+        return f" at every time from {views[0].horizon} to {views[-1].horizon}", ""
     first = views.index(found[0])
     if len(found) > 1 and found == views[first:]:
         span = f" from {found[0].horizon} onward"
@@ -136,51 +139,67 @@ def _also(faults: list[Fault]) -> str:
         return ""
     fellows = [each for each in others if each.view is first.view and each.problem.grouping == first.problem.grouping]
     if first.problem.kind == "group" and len(fellows) > 1:
-        lesser = _lesser(len(others) - len(fellows))
-        return fmt.sentences(
-            f"It is off in {len(fellows):,} other groups by {quoted(first.problem.grouping or '')} too.", lesser
-        )
-    view, problem = second = others[0]
+        also = f"It is also off in {len(fellows):,} other groups by {first.problem.grouping}."
+        return fmt.sentences(also, _lesser(len(others) - len(fellows)))
+    view = others[0].view
     subject = "It" if view.model == first.view.model else fmt.capital(the_model(view))
-    aside = [] if view.info is first.view.info else [view.cohort_label]
-    if (
-        problem.kind in ("average", "group", "risk-group")
-        and problem.predicted is not None
-        and problem.observed is not None
-    ):
-        scale = Scale.to_tell_apart(problem.predicted, problem.observed)
-        aside.append(f"{scale.of(problem.predicted)} predicted, {scale.count(problem.observed)} observed")
-    bracket = f" ({': '.join(aside)})" if aside else ""
-    return fmt.sentences(f"{subject} also {problems.claim(second)}{bracket}.", _lesser(len(others) - 1))
+    claim = problems.claim(others[0])
+    if view.info is not first.view.info:
+        claim = problems.claim(others[0], f" {when(view)}") + starting(view)
+    return fmt.sentences(f"{subject} also {claim}.", _lesser(len(others) - 1))
+
+
+def _bridge(reader: Reader) -> str:
+    """From the headline's outcome to the one that the rest of the page is about."""
+    view = reader.primary
+    if view is reader.focus:
+        return ""
+    if view.conclusion.overall == "problem":
+        stands = "which has a problem too"
+    else:
+        stands = "where no problem is found" if view.conclusion.overall == "no-problem-found" else "which is unsettled"
+    if view in reader.focus.rivals:
+        return f"The answers below are for {the_model(view)}, {stands}."
+    by = f" by {the_model(view)}" if reader.several_models else ""
+    return f"The answers below are for {the_outcome(view)} {when(view)}{by}{starting(view)}, {stands}."
+
+
+def _advice(worst: Fault, serious: list[Finding], begins_late: bool) -> str:
+    view = worst.view
+    for each in serious:
+        concerns_it = each.model == view.model and each.destination in (None, view.destination)
+        if each.code in limits.WRONG_PREDICTIONS and concerns_it:
+            return _remedy(each, view.reader)
+    if begins_late and worst.problem.kind == "average":
+        return "do not rely on the predictions that far ahead until the model has been corrected for those times."
+    return update.next_step(worst) or problems.next_step(worst)
 
 
 def _problem(reader: Reader, serious: list[Finding]) -> Headline:
     faults = reader.distinct_faults() or reader.faults[:1]
-    worst = faults[0]
-    span, earlier = _onset(worst)
-    several_times = worst.problem.direction and sum(_alike(worst, each) for each in worst.view.along("horizon")) > 1
-    which = span + starting(worst.view)
-    if not which and worst.view.info is not reader.primary.info:
-        which = f" {when(worst.view)}"
-    lead = f"Problem found: {the_model(worst.view)} {problems.claim(worst)}{which}."
-    detail = fmt.sentences(
+    worst, (span, earlier) = faults[0], _onset(faults[0])
+    times = worst.view.along("horizon")
+    if not span and worst.view.info is not reader.primary.info:
+        span = f" {when(worst.view)}"
+    lead = f"Problem found: {the_model(worst.view)} {problems.claim(worst, span)}{starting(worst.view)}."
+    several_times = worst.problem.direction and sum(_alike(worst, each) for each in times) > 1
+    opening = fmt.sentences(
         f"It is worst at {worst.view.horizon}." if several_times else "",
         problems.evidence(worst),
         _mirror(worst),
-        "" if span or len(faults) > 1 else _context(worst),
+        _context(worst) if len(times) == 1 and len(faults) == 1 else "",
         earlier,
         _other_landmarks(worst),
-        _also(faults),
-        *(models.placed(each, brief=True) for each in models.leading(reader)[:1]),
-        *(limits.warning(reader, each) for each in serious[:2]),
     )
-    advice = update.next_step(worst) or problems.next_step(worst)
-    if earlier and worst.problem.kind == "average":
-        advice = "do not rely on the predictions that far ahead until the model has been corrected for those times."
-    for each in serious:
-        if each.code in limits.WRONG_PREDICTIONS and each.model == worst.view.model:
-            advice = _remedy(each, reader) if each.destination in (None, worst.view.destination) else advice
-    return Headline("bad", lead, detail, advice)
+    closing = fmt.sentences(
+        *(limits.warning(reader, each) for each in serious[:2]),
+        *(models.placed(each, brief=True) for each in models.leading(reader)[:1]),
+        "" if earlier and reader.primary in times else _bridge(reader),
+    )
+    detail = fmt.sentences(opening, _also(faults), closing)
+    if len(detail.split()) > MOST_WORDS:
+        detail = fmt.sentences(opening, _lesser(len(faults) - 1), closing)
+    return Headline("bad", lead, detail, _advice(worst, serious, bool(earlier)))
 
 
 def _no_estimate(reader: Reader, serious: list[Finding]) -> Headline:
@@ -207,22 +226,36 @@ def _undermined(reader: Reader, serious: list[Finding]) -> Headline:
         lead = "Caution: these results cannot show that the model is right."
     detail = fmt.sentences(
         *(limits.warning(reader, each) for each in serious[:2]),
-        f"For {quoted(view.outcome)}{starting(view)}, {fmt.uncapital(beside(view, timed=True))}",
+        f"For {the_outcome(view)}{starting(view)}, {fmt.uncapital(beside(view, timed=True))}",
     )
     return Headline("open" if first.code == limits.NO_FOLLOW_UP else "bad", lead, detail, _remedy(first, reader))
 
 
-def _open_elsewhere(reader: Reader) -> list[View]:
-    return [view for view in reader.events if view is not reader.primary and view.conclusion.overall == "unsettled"]
+def _clearly_off(view: View) -> bool:
+    """Whether the gap is beyond chance, though perhaps within the margin."""
+    return any(each.code == "miscalibration" and each.place == view.place for each in view.reader.results.findings)
 
 
-def _with_comparison(reader: Reader, lead: str, detail: str) -> tuple[str, str]:
-    """A clearly better model is the news, where no model has a problem."""
-    compared = fmt.sentences(*(models.placed(each) for each in models.leading(reader)[:2]))
-    if best := models.champion(reader):
-        rank = "better of the two" if len(models.leading(reader)) == 1 else "best of the"
-        return f"{quoted(best)} is clearly the {rank} models.", fmt.sentences(compared, lead, detail)
-    return lead, fmt.sentences(detail, compared)
+def _elsewhere(reader: Reader) -> str:
+    """What is unsettled beside the primary outcome."""
+    others = [view for view in reader.events if view is not reader.primary and view.conclusion.overall == "unsettled"]
+    if off := [view for view in others if _clearly_off(view)]:
+        view = max(off, key=lambda each: abs(each.judged_gap.estimate or 0.0))
+        return f"For {quoted(view.label)}, predictions are {allowed(reader, view.judged_gap)}, which may matter."
+    if not others:
+        return ""
+    return f"The data do not settle whether it is right for {shortened([quoted(each.label) for each in others], 1)}."
+
+
+def _with_comparison(reader: Reader, label: str, statement: str, detail: str) -> tuple[str, str]:
+    """The lead and the detail. A clearly better model is the news, where no model has a problem."""
+    matches = models.leading(reader)
+    if (best := models.champion(reader)) is None:
+        return f"{label}: {statement}.", fmt.sentences(detail, *map(models.placed, matches[:2]))
+    lead = f"{quoted(best)} is clearly better than {shortened([quoted(each.other(best)) for each in matches], 2)}."
+    return lead, fmt.sentences(
+        models.advantage(matches[0], best, named=len(matches) > 1), f"{fmt.capital(statement)}.", detail
+    )
 
 
 def _no_problem(reader: Reader) -> Headline:
@@ -230,7 +263,9 @@ def _no_problem(reader: Reader) -> Headline:
     answers = {question: getattr(conclusion, question) for question in CHECKS}
     all_sound = len(view.rivals) > 1 and all(each.conclusion.average == "yes" for each in view.rivals)
     subject = f"{'both' if len(view.rivals) == 2 else 'all'} models are" if all_sound else f"{the_model(view)} is"
-    lead = f"No problem found: {subject} right on average about {chance_of(view)}{starting(view)}."
+    statement = f"{subject} right on average about {chance_of(view)}{starting(view)}"
+    if conclusion.wide_margin:
+        statement += ", but only within a margin that is wide beside it"
     parts = []
     if not all_sound:
         parts.append(beside(view, timed=True))
@@ -240,9 +275,8 @@ def _no_problem(reader: Reader) -> Headline:
         if unsettled := [CHECKS[question] for question, answer in answers.items() if answer == "unsettled"]:
             parts.append(f"The data do not settle whether it {fmt.listing(unsettled, 'or')}.")
     if conclusion.wide_margin:
-        parts.append("But the margin is wide beside the risk itself, so being within it says little.")
-    if elsewhere := _open_elsewhere(reader):
-        parts.append(f"Not settled: {shortened([quoted(each.label) for each in elsewhere], 2)}.")
+        parts.append("Being within so wide a margin says little.")
+    parts.append(_elsewhere(reader))
     if limits.adjustment_matters(view):
         parts.append(limits.adjustment(view))
     advice = "find out whether using it improves decisions, and keep checking it in use."
@@ -250,7 +284,7 @@ def _no_problem(reader: Reader) -> Headline:
         advice = "choose a margin that suits so small a risk, and judge the model against that."
     elif best := models.champion(reader):
         advice = f"prefer {quoted(best)}, and find out whether using it improves decisions."
-    lead, detail = _with_comparison(reader, lead, fmt.sentences(*parts))
+    lead, detail = _with_comparison(reader, "No problem found", statement, fmt.sentences(*parts))
     return Headline("open" if conclusion.wide_margin else "good", lead, detail, advice)
 
 
@@ -266,18 +300,28 @@ def _unsettled(reader: Reader) -> Headline:
             fmt.capital(f"{among}{scale.about(observed.estimate or 0.0)} {had_it(view)} {when(view)}")
             + f", and it predicted {scale.count(predicted) if observed.estimate else scale.of(predicted)}."
         )
-    room = f"On average its predictions could be {allowed(reader, gap)}."
-    if view.conclusion.too_small:
-        lead = f"No conclusion: the study is too small to show whether {about}."
-        advice = limits.more_subjects(view)
+    room, advice = f"On average its predictions could be {allowed(reader, gap)}.", limits.more_subjects(view)
+    if _clearly_off(view):
+        claim = f"{the_model(view)} {errs(direction_of(reader, gap.side))} {chance_of(view)}"
+        label, statement = "Possible problem", f"{claim}, perhaps by more than is acceptable"
+    elif view.conclusion.too_small:
+        label, statement = "No conclusion", f"the study is too small to show whether {about}"
     elif view.margin is None:
-        lead = f"No clear problem, but no verdict: the study sets no margin by which to judge whether {about}."
-        advice = "decide how large an error would be acceptable, and hold that range against it."
+        label, statement = (
+            "No clear problem, but no verdict",
+            f"the study sets no margin by which to judge whether {about}",
+        )
     else:
-        lead = f"No conclusion: the data do not settle whether {about}."
-        advice = limits.more_subjects(view)
+        label, statement = "No conclusion", f"the data do not settle whether {about}"
     if view.margin is not None:
         room += f" The authors accept a {the_margin(view)}."
+    elif view.conclusion.too_small:
+        room += " The study sets no margin for an acceptable error, so no answer on accuracy can be yes."
+    else:
+        room += " Larger errors on average are ruled out, but without a margin no answer on accuracy can be yes."
+        advice = "decide how large an error would be acceptable, and hold that range against it."
+    if any(_clearly_off(each) for each in reader.events if each is not view):
+        room += f" {_elsewhere(reader)}"
     adjusted = limits.adjustment(view) if limits.adjustment_matters(view) else ""
-    lead, detail = _with_comparison(reader, lead, fmt.sentences(numbers, room, adjusted))
+    lead, detail = _with_comparison(reader, label, statement, fmt.sentences(numbers, room, adjusted))
     return Headline("open", lead, detail, advice)

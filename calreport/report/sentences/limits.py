@@ -3,7 +3,16 @@
 from collections.abc import Iterable
 
 from calreport import formatting as fmt
-from calreport.report.sentences.phrases import Scale, named_model, quoted, shortened, the_margin
+from calreport.report.sentences.phrases import (
+    TOO,
+    Scale,
+    direction_of,
+    named_model,
+    quoted,
+    shortened,
+    the_margin,
+    the_outcome,
+)
 from calreport.report.typesetting import value_text
 from calreport.report.view import Reader, View, firsts, group_name
 from calreport.results import Finding
@@ -20,7 +29,7 @@ WRONG_PREDICTIONS = {"inverted-predictions", "incoherent-predictions", "competin
 #: Page one has its own sentences on these.
 ABOUT_FOLLOW_UP = {"heavy-censoring", "early-censoring", "rarely-followed"}
 #: From this many groups, the most extreme is also chosen for its noise.
-MANY = 10
+MANY = 20
 #: An unknown outcome is worth page one's words from this share.
 NOTABLE_SHARE = 0.05
 #: The accounting's reasons for which somebody had no prediction.
@@ -145,7 +154,16 @@ def more_subjects(view: View) -> str:
     needed, nouns = view.value("subjects_needed"), view.reader.nouns
     if needed is None or (view.size is not None and needed <= view.size):
         return f"validate it in more {nouns}. Until then it is neither confirmed nor refuted."
-    return f"validate it in a larger study. About {fmt.count(rounded_up(needed))} {nouns} would probably settle it."
+    return f"validate it in a larger study. About {fmt.count(rounded_up(needed))} {nouns} would probably settle it{assuming(view)}."
+
+
+def assuming(view: View) -> str:
+    """The true gap that the size needed assumes."""
+    if (assumed := view.value("assumed_gap")) is None:
+        return ""
+    if assumed == 0:
+        return ", if the model is in fact right"
+    return f", if it is in fact {fmt.size(assumed, view.reader.places)} {TOO[direction_of(view.reader, assumed)]}"
 
 
 def rounded_up(size: float) -> float:
@@ -223,7 +241,7 @@ def wide_margin(view: View) -> str:
 def too_small(view: View) -> str:
     if not view.conclusion.too_small:
         return ""
-    return f"The study is too small to show that predictions of {quoted(view.destination)} are right."
+    return f"The study is too small to show that predictions of {the_outcome(view)} are right."
 
 
 def other_warnings(reader: Reader) -> list[str]:

@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 
 from calreport import formatting as fmt
-from calreport.report.sentences.phrases import quoted, starting, when
+from calreport.report.sentences.phrases import quoted, starting, the_outcome, when
 from calreport.report.view import Reader, View, firsts
 from calreport.results import Comparison
 
@@ -106,10 +106,22 @@ def outcome_of(match: Match, brief: bool) -> str:
     return "; ".join(clauses)
 
 
-def placed(match: Match, *, brief: bool = False) -> str:
-    """With the outcome named, where the study has several."""
+def _about(match: Match) -> str:
+    """The outcome, where the study has several."""
     view = match.view
     if len(view.reader.views) == len(view.rivals):
-        return f"{fmt.capital(outcome_of(match, brief))}."
+        return ""
     time = f" {when(view)}{starting(view)}" if view.reader.several_cohorts else ""
-    return f"For {quoted(view.outcome)}{time}, {outcome_of(match, brief)}."
+    return f"For {the_outcome(view)}{time}, "
+
+
+def placed(match: Match, *, brief: bool = False) -> str:
+    return fmt.capital(f"{_about(match)}{outcome_of(match, brief)}.")
+
+
+def advantage(match: Match, model: str, *, named: bool) -> str:
+    """Of a model that has just been called clearly better."""
+    won = firsts(match.won(model, "clear"), lambda each: each.measure)
+    than = f" than {quoted(match.other(model))}" if named else ""
+    measures = fmt.listing([_measure(match, model, each, False) for each in won])
+    return fmt.capital(f"{_about(match)}it does better{than} {measures}.")

@@ -1,5 +1,6 @@
 """Ordinary words for an outcome, a model, a group and a probability."""
 
+import re
 from dataclasses import dataclass
 
 from calreport import formatting as fmt
@@ -12,6 +13,10 @@ LARGEST_BASE = 1_000_000
 LEAST_COUNT = 4.5
 #: From this ratio, "times as many" tells more than the two counts do.
 STRIKING_RATIO = 1.75
+#: Labels that read as ordinary nouns within a sentence. Any other, such as "Dead" or "MACE", is quoted as it is.
+NOUN = re.compile(
+    r"(?=[A-Z][a-z])[A-Za-z][a-z ]*(ion|ure|ence|ment|sis|ity|eath|elapse|troke|plant|event|charge|leeding)"
+)
 TOO = {"over": "too high", "under": "too low"}
 
 
@@ -56,6 +61,21 @@ def quoted(label: str) -> str:
     return f"“{label}”"
 
 
+def the_outcome(view: View) -> str:
+    name = view.destination
+    return fmt.uncapital(name) if view.is_event and NOUN.fullmatch(name) else quoted(name)
+
+
+def in_the_group(place: Place) -> str:
+    """For a reader who has seen no table."""
+    grouping, group = place.grouping or "", place.group or ""
+    if group_name(grouping, group) == group:
+        return f"for {group}"
+    if len(group) <= 2 or group.isdigit():
+        return f"for {grouping} {group}"
+    return f"where {grouping} is {group if group[0].isdigit() else quoted(group)}"
+
+
 def named_model(model: str) -> str:
     return quoted(model) if "model" in model.casefold() else f"model {quoted(model)}"
 
@@ -69,7 +89,7 @@ def the_group(place: Place) -> str:
 
 
 def chance_of(view: View) -> str:
-    name = quoted(view.destination)
+    name = the_outcome(view)
     if view.is_event:
         return f"the risk of {name}"
     if view.destination == view.origin and view.spec.estimand == "first-exit":

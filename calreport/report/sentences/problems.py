@@ -8,41 +8,42 @@ from calreport.report.sentences.phrases import (
     chance_of,
     errs,
     had_it,
+    in_the_group,
     quoted,
-    the_group,
     the_model,
+    the_outcome,
     when,
 )
 from calreport.report.view import Fault, View
 
 
-def claim(fault: Fault) -> str:
-    """What the model does, to follow its name."""
+def claim(fault: Fault, time: str = "") -> str:
+    """What the model does, to follow its name. `time` follows the outcome's."""
     view, problem = fault
-    chance = chance_of(view)
+    chance, outcome = chance_of(view) + time, the_outcome(view) + time
     match problem.kind:
         case "average":
             return f"{errs(problem.direction)} {chance}"
         case "group":
-            return f"{errs(problem.direction)} {chance} in the group {the_group(fault.place)}"
+            return f"{errs(problem.direction)} {chance} {in_the_group(fault.place)}"
         case "drift":
             drifts = "drifts over time" if is_over_time(fault) else f"drifts with {quoted(problem.grouping or '')}"
-            return f"{drifts} in its predictions of {quoted(view.destination)}"
+            return f"{drifts} in its predictions of {outcome}"
         case "too-extreme":
-            return f"gives predictions that are too extreme for {chance}"
+            return f"gives predictions of {outcome} that are too extreme"
         case "too-alike":
-            return f"gives predictions that differ too little between {view.reader.nouns} for {chance}"
+            return f"gives predictions of {outcome} that differ too little between {view.reader.nouns}"
         case "risk-group":
             return f"{errs(problem.direction)} {chance} among {stretch(view, problem.risk_group)}"
         case "curve":
             return f"misjudges {chance} at some levels of risk"
         case "no-separation":
-            verb = "have" if view.is_event else "be in"
-            return f"is little or no better than chance at telling who will {verb} {quoted(view.destination)}"
+            who = "is at high risk of" if view.is_event else "will be in"
+            return f"is little or no better than chance at telling who {who} {outcome}"
         case "inverted":
             return f"ranks {view.reader.nouns} the wrong way round for {chance}"
         case "harm":
-            return f"leads to worse decisions about {quoted(view.destination)} than using no model"
+            return f"leads to worse decisions about {outcome} than using no model"
 
 
 def brief(fault: Fault) -> str:
@@ -84,7 +85,7 @@ def ranking(view: View) -> str:
         return ""
     interval = "" if auc.lower is None else f" ({fmt.count(100 * auc.lower)} to {fmt.count(100 * (auc.upper or 0))})"
     return (
-        f"It ranks a {view.reader.noun} with the outcome above one without it {fmt.count(100 * auc.estimate)} times in"
+        f"Of two {view.reader.nouns}, it rates higher the one who has the outcome {fmt.count(100 * auc.estimate)} times in"
         f" 100{interval}. Chance gives 50."
     )
 
@@ -95,7 +96,7 @@ def typical_distance(view: View) -> str:
         return ""
     places = view.reader.places
     most = "" if ici.upper is None else f" (perhaps up to {fmt.limit(ici.upper, places, view.margin, signed=False)})"
-    return f"Predictions are typically {fmt.size(ici.estimate, places)} from what happened{most}."
+    return f"It is typically {fmt.size(ici.estimate, places)} off{most}."
 
 
 def _both_ends(view: View) -> str:
@@ -160,7 +161,7 @@ def evidence(fault: Fault) -> str:
         case "group":
             return _among(f"In that group{size}", fault)
         case "drift":
-            return fmt.sentences(drift_ends(fault), _among(f"In {the_group(fault.place)}", fault))
+            return fmt.sentences(drift_ends(fault), _among(fmt.capital(in_the_group(fault.place)), fault))
         case "too-extreme" | "too-alike":
             return _both_ends(view) or typical_distance(view)
         case "risk-group":
@@ -189,7 +190,8 @@ def next_step(fault: Fault) -> str:
         case "too-extreme" | "too-alike" | "risk-group" | "curve":
             return f"recalibrate the model, and validate it again, before quoting its risks to {view.reader.nouns}."
         case "no-separation":
-            return "do not use it to decide between individuals. Recalibration cannot mend this; it needs better predictors."
+            which = "those predictions" if len(view.reader.views) > 1 else "it"
+            return f"do not use {which} to decide between individuals. That needs better predictors, not recalibration."
         case "inverted":
             return "check that the right column was supplied, and that it holds the risk and not its opposite."
         case "harm":
@@ -199,21 +201,21 @@ def next_step(fault: Fault) -> str:
 def question(fault: Fault) -> str:
     """For a review board."""
     view, problem = fault
-    model, outcome = the_model(view), quoted(view.destination)
+    model, outcome = the_model(view), the_outcome(view)
     too = TOO[problem.direction] if problem.direction else "off"
     match problem.kind:
         case "average":
             return f"Would predictions of {outcome} that are this much {too} change decisions, and will {model} be corrected?"
         case "group":
             return (
-                f"Why are predictions of {outcome} {too} in {the_group(fault.place)}, and will {model} be used there?"
+                f"Why are predictions of {outcome} {too} {in_the_group(fault.place)}, and will {model} be used there?"
             )
         case "drift":
             return f"Why does the error for {outcome} change with {quoted(problem.grouping or '')}, and who will monitor it?"
         case "too-extreme" | "too-alike" | "risk-group" | "curve":
             return f"At which predicted risks of {outcome} are decisions made, and how far off is {model} there?"
         case "no-separation":
-            return f"What use is {model} if it cannot tell who will have the outcome {outcome}?"
+            return f"What use is {model} if it cannot tell high from low chances of {outcome}?"
         case "inverted":
             return f"Were the right predictions of {outcome} supplied?"
         case "harm":

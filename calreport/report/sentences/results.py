@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from calreport import formatting as fmt
 from calreport.report.sentences import models
-from calreport.report.sentences.limits import rounded_up
+from calreport.report.sentences.limits import assuming, rounded_up
 from calreport.report.sentences.phrases import (
     TOO,
     allowed,
@@ -121,11 +121,10 @@ def across_risk(view: View) -> str:
 
 
 def size_needed(view: View) -> str:
-    needed, assumed = view.value("subjects_needed"), view.value("assumed_gap")
+    needed = view.value("subjects_needed")
     if view.conclusion.average != "unsettled" or needed is None or (view.size and needed <= view.size):
         return ""
-    truth = "" if assumed is None else f", if the true gap is {fmt.points(assumed, places=view.reader.places)} points"
-    return f"About {fmt.count(rounded_up(needed))} {view.reader.nouns} would give an 80% chance of a verdict{truth}."
+    return f"About {fmt.count(rounded_up(needed))} {view.reader.nouns} would give an 80% chance of a verdict{assuming(view)}."
 
 
 def other_times(view: View) -> str:

@@ -1,7 +1,7 @@
 """What was validated, in whom, and what the intervals allow for."""
 
 from calreport import formatting as fmt
-from calreport.report.sentences.phrases import quoted, shortened, when
+from calreport.report.sentences.phrases import quoted, shortened, the_outcome, when
 from calreport.report.view import Reader, View, firsts
 
 DESIGNS = {
@@ -35,17 +35,18 @@ def size(view: View) -> str:
 
 
 def seen(view: View) -> str:
+    """A sentence on the head count of events."""
     if (events := view.value("events")) is None:
         return ""
-    outcome = f"to have {quoted(view.destination)}" if view.is_event else f"in {quoted(view.destination)}"
-    return f"{fmt.count(events)} {'was' if events == 1 else 'were'} seen {outcome} {when(view)}"
+    if view.is_event:
+        return f"{fmt.capital(the_outcome(view))} was seen in {fmt.count(events)} {when(view)}."
+    return f"{fmt.capital(when(view))}, {fmt.count(events)} {'was' if events == 1 else 'were'} seen in {the_outcome(view)}."
 
 
 def cohort(view: View) -> str:
     """Under page one's title."""
-    study, events = view.reader.study, seen(view)
-    whom = f", of whom {events}" if events else ""
-    return f"{study.population.rstrip('.')}. {DESIGNS[study.design][0]} in {size(view)}{whom}."
+    study = view.reader.study
+    return fmt.sentences(f"{study.population.rstrip('.')}.", f"{DESIGNS[study.design][0]} in {size(view)}.", seen(view))
 
 
 def definitions(reader: Reader) -> list[tuple[str, str]]:

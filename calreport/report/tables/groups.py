@@ -7,7 +7,7 @@ from calreport.report.elements import Block, Cell, Column, Judged, Table, text
 from calreport.report.sentences.answers import answer
 from calreport.report.sentences.phrases import TOO, direction_of
 from calreport.report.sentences.results import trend_places, trend_unit
-from calreport.report.tables.measures import ANSWER, accuracy_cells, accuracy_columns, stub
+from calreport.report.tables.measures import ANSWER, accuracy_cells, accuracy_columns, loosely, stub
 from calreport.report.view import EVERYBODY, Reader, View, group_name, keep_worst
 from calreport.results import Estimate, Place
 
@@ -48,7 +48,11 @@ def worst_of_each(reader: Reader, views: Sequence[View]) -> Table:
 
     columns = [stub(reader, views), text("Group of most concern"), Column(reader.nouns.capitalize())]
     columns += [reader.with_ci("Its gap, points"), ANSWER]
-    notes = [reader.gap_note, "As the most extreme of several, a group’s gap may overstate its error."]
+    notes = [
+        reader.gap_note,
+        "As the most extreme of several, a group’s gap may overstate its error.",
+        loosely(views, "groups"),
+    ]
     return Table(
         "worst-groups", "The group of most concern for each outcome", columns, reader.blocks(views, cells), notes
     )

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from calreport import formatting as fmt
 from calreport.report.elements import Block, Cell, Column, Judged, Table, text
 from calreport.report.sentences import models
-from calreport.report.sentences.answers import answer
+from calreport.report.sentences.answers import LOOSELY, WIDE_MARGIN_NOTE, answer
 from calreport.report.sentences.results import score_places
 from calreport.report.view import Reader, View
-from calreport.results import Comparison, Place
+from calreport.results import Comparison, Place, Question
 
 ANSWER = Column("Answer", "word")
 MEASURES = {
@@ -43,8 +43,19 @@ def overall(reader: Reader) -> Table:
 
     columns = [stub(reader, reader.views), Column("Events"), Column("Predicted, %")]
     columns += [*map(reader.with_ci, ["Observed, %", "Gap, points", "O/E"]), ANSWER]
-    notes = [reader.gap_note, "O/E: observed over predicted. Events: those seen with the outcome.", margins(reader)]
+    notes = [
+        reader.gap_note,
+        "O/E: observed over predicted. Events: those seen with the outcome.",
+        margins(reader),
+        loosely(reader.views, "average"),
+    ]
     return Table("overall", "Predicted and observed probabilities", columns, reader.blocks(reader.views, cells), notes)
+
+
+def loosely(views: Sequence[View], question: Question) -> str:
+    if not any(answer(view, question) is LOOSELY for view in views):
+        return ""
+    return WIDE_MARGIN_NOTE
 
 
 def margins(reader: Reader) -> str:
@@ -93,7 +104,8 @@ def line(reader: Reader) -> Table:
     notes = [
         f"Slope and intercept are on the {scale} scale, and ideally 1 and 0. A slope under 1 means predictions that are"
         " too extreme, and an intercept above 0 predictions that are too low. ICI and E90: the mean and 90th centile of"
-        " the distance between prediction and curve, which noise alone makes larger than zero."
+        " the distance between prediction and curve, which noise alone makes larger than zero.",
+        loosely(views, "range"),
     ]
     return Table("line", "Calibration across the range of risk", columns, reader.blocks(views, cells), notes)
 

@@ -132,10 +132,10 @@ def follow_up(reader: Reader) -> Table:
             time = reader.table.value(cohort, statistic)
             row.append(reader.cell(cohort, statistic) if time is None else view.span(time))
         rows.append(row)
-    labels = [reader.nouns.capitalize(), "Patients", "Clusters", "Effective size", "Censored", "Lost by halfway, %"]
+    labels = [reader.nouns.capitalize(), "Patients", "Clusters", "Effective size", "Censored", "Censored by halfway, %"]
     labels += ["At risk at the horizon", "Median follow-up", "Median age of predictions"]
     note = (
-        "Censored: follow-up ended before the horizon, with the outcome unknown. Lost by halfway and median follow-up are"
+        "Censored: follow-up ended before the horizon, with the outcome unknown. The share censored by halfway and the median follow-up are"
         " by reverse Kaplan-Meier."
     )
     return Table("follow-up", "Size and follow-up", [text("Target"), *map(Column, labels)], [Block(None, rows)], [note])
