@@ -56,7 +56,7 @@ class Edition:
         return self._filled(self.portable_svg, "screen")
 
     def laid_out(self) -> Any:
-        self.fonts.require(self.text | self.lettering, "the PDF")
+        self.fonts.require_for_pdf(self.text | self.lettering)
         return pdf.lay_out(self._filled(self.svg.__getitem__, "paper"))
 
 

@@ -16,6 +16,7 @@ from matplotlib import font_manager
 
 from calreport.errors import InputError, Problems
 from calreport.report.house_style import data_uri, logo_uri, read_asset
+from calreport.report.typesetting import right_to_left
 from calreport.resources import TEMPLATES
 
 REGULAR, BOLD = 400, 600
@@ -104,6 +105,14 @@ class Fonts:
                 'Give a font that has these characters with the font option: font = "FILE.ttf" under [report].'
             )
 
+    def require_for_pdf(self, text: Iterable[str]) -> None:
+        if backwards := right_to_left(set(text)):
+            raise InputError(
+                f"A label has right-to-left letters, such as {backwards[0]} (U+{ord(backwards[0]):04X}), whose words the PDF "
+                "would run together. Use --format html,docx, which draw them rightly, or write that label in another script."
+            )
+        self.require(text, "the PDF")
+
     def css(self, text: Iterable[str], *, only: Iterable[str] | None = None) -> str:
         """@font-face rules that embed just the characters needed.
 
@@ -135,7 +144,7 @@ def check_house_style(assets: Mapping[str, Path], labels: Iterable[str]) -> None
         with problems.collect():
             logo_uri(assets["logo"])
     with problems.collect():
-        Fonts(assets).require("".join(labels), "the PDF")
+        Fonts(assets).require_for_pdf("".join(labels))
     problems.raise_any()
 
 

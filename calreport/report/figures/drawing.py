@@ -28,12 +28,15 @@ def draw(figure: Figure, style: Style) -> matplotlib.figure.Figure:
     # Panels that have the same axis share its label.
     shared_x = len(panels) > 1 and len({panel.x_label for panel in panels}) == 1
     shared_y = len({panel.y_label for panel in panels}) == 1
+    mixed = len({type(panel) for panel in panels}) > 1
     entries: dict[str, Artist] = {}
     total = sum(heights) + (LINE + 0.05 if shared_x else 0.0)
     for down, row in enumerate(rows):
         labels = []
+        # The labels of a forest must not narrow a panel of another kind above or below it.
+        cells = grid[down, :].subgridspec(1, across) if mixed else None
         for right, panel in enumerate(row):
-            axes = picture.add_subplot(grid[down, right])
+            axes = picture.add_subplot(grid[down, right] if cells is None else cells[right])
             entries |= panel.draw(axes, style, width)
             axes.set_title(style.wrap(panel.title, panel.title_width(style, width)))
             if not shared_x:

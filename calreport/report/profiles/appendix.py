@@ -89,11 +89,15 @@ def _subjects(reader: Reader) -> Section:
     return Section("subjects", "What was validated, and in whom", parts)
 
 
+def _on_average(view: View) -> str:
+    return fmt.sentences(results.average(view), results.size_needed(view), results.other_times(view))
+
+
 def _average(reader: Reader) -> Section:
     views = spoken_of(reader, "average")
     adjusted = [view for view in (*views, *reader.events) if view.info.adjusted][:1]
     parts: list[Part] = [
-        *about_each(views, lambda view: fmt.sentences(results.average(view), results.size_needed(view))),
+        *about_each(views, _on_average),
         measures.overall(reader),
         gaps.over_time(reader, reader.events),
         *about_each(adjusted, limits.adjustment),

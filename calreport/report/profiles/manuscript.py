@@ -37,7 +37,7 @@ PARAGRAPHS = (("cohort", "observed"), ("gaps", "groups"), ("curves", "performanc
 
 def document(reader: Reader) -> Document:
     main = reader.chosen(reader.tabled, reader.room(MAIN_ROWS))
-    exhibits = Section("exhibits", "Table and figure", [measures.main(reader, main), _figure(reader)])
+    exhibits = Section("exhibits", "Figure and table", [_figure(reader), measures.main(reader, main)])
     supplement = Section("supplement", "Supplement", [_without_colour(part) for part in _supplement(reader, main)])
     references = shared.References()
     body = [
@@ -124,12 +124,11 @@ def _results(reader: Reader) -> list[Part]:
     overall = fmt.sentences(
         first,
         _on(view, "average"),
-        limits.wide_margin(view),
         *(_on(view, each) for each in ("range", "separation", "benefit")),
     )
     parts: list[Part] = [
         _cohort(view),
-        Paragraph(overall, see=("table-main", "figure-main")),
+        Paragraph(overall, see=("figure-main", "table-main")),
         Paragraph(_on(view, "groups"), see=("table-groups", "table-contrasts")),
     ]
     elsewhere: dict[View, list[str]] = {}
@@ -154,9 +153,16 @@ def _panels(reader: Reader) -> list[tuple[str, Panel]]:
     primary, focus = reader.primary, reader.focus
     order = list(dict.fromkeys(view.model for view in reader.views))
     panels: list[tuple[str, Panel]] = []
+
+    def titled(title: str, view: View) -> str:
+        return title if view in primary.rivals else f"{title}: {view.shared_label}"
+
     if curves.has_curve(primary):
         panels.append(
-            (f"Calibration curve for {primary.shared_label}", curves.curve_panel(primary.rivals, "Calibration", order))
+            (
+                f"Calibration curve for {primary.shared_label}",
+                curves.curve_panel(primary.rivals, titled("Calibration", primary), order),
+            )
         )
     grouped = shared.spoken_of(reader, "groups")[0]
     many = [each for each in grouped.groupings if len(each.groups) > gaps.MANY_GROUPS and not each.per]
@@ -169,7 +175,7 @@ def _panels(reader: Reader) -> list[tuple[str, Panel]]:
         panels.append(
             (
                 f"Gaps {which}, for {grouped.shared_label}",
-                gaps.forest_panel(grouped.rivals, chosen, "Groups", label_width=1.6, order=order),
+                gaps.forest_panel(grouped.rivals, chosen, titled("Groups", grouped), label_width=1.6, order=order),
             )
         )
     if dimension := gaps.longer_dimension(focus):
@@ -186,14 +192,17 @@ def _panels(reader: Reader) -> list[tuple[str, Panel]]:
         )
     if focus not in primary.rivals and curves.has_curve(focus):
         panels.append(
-            (f"Calibration curve for {focus.shared_label}", curves.curve_panel(focus.rivals, "Calibration", order))
+            (
+                f"Calibration curve for {focus.shared_label}",
+                curves.curve_panel(focus.rivals, titled("Calibration", focus), order),
+            )
         )
     return panels[:PANELS]
 
 
 def _figure(reader: Reader) -> Figure:
     described = list(zip(ascii_uppercase, _panels(reader), strict=False))
-    panels = [replace(panel, title=f"{letter}  {panel.title}") for letter, (_, panel) in described]
+    panels = [replace(panel, title=f"({letter}) {panel.title}") for letter, (_, panel) in described]
     legend = fmt.sentences(*(f"({letter}) {words}." for letter, (words, _) in described))
     curved = [panel for panel in panels if isinstance(panel, CurvePanel)]
     note = fmt.sentences(legend, curves.reading(reader, curved) if curved else "", gaps.reading(reader, panels))

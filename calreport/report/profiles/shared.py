@@ -14,7 +14,9 @@ SPOKEN_OF = 3
 
 def spoken_of(reader: Reader, question: Question) -> list[View]:
     """The outcomes with a problem on this question, the worst first, or else the primary one."""
-    faults = reader.distinct_faults(question)
+    faults = (
+        reader.distinct_faults(question) or [each for each in reader.faults if each.problem.question == question][:1]
+    )
     return list(dict.fromkeys(each.view for each in faults))[:SPOKEN_OF] or [reader.primary]
 
 

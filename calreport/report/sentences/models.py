@@ -91,7 +91,7 @@ def _measure(match: Match, model: str, comparison: Comparison, brief: bool) -> s
     return words
 
 
-def outcome_of(match: Match, brief: bool) -> str:
+def outcome_of(match: Match, brief: bool, verb: str) -> str:
     clauses: list[str] = []
     for certainty, adverb in (("clear", "clearly"), ("slight", "slightly")):
         for model in match.models:
@@ -100,9 +100,9 @@ def outcome_of(match: Match, brief: bool) -> str:
             if won and not (certainty == "slight" and model in match.clear_winners):
                 than = "" if clauses else f" than {quoted(match.other(model))}"
                 measures = fmt.listing([_measure(match, model, each, brief) for each in won])
-                clauses.append(f"{quoted(model)} is {adverb} better{than} {measures}")
+                clauses.append(f"{quoted(model)} {verb} {adverb} better{than} {measures}")
     if not clauses:
-        return f"the data do not settle whether {' or '.join(map(quoted, match.models))} is better"
+        return f"the data do not settle whether {' or '.join(map(quoted, match.models))} {verb} better"
     return "; ".join(clauses)
 
 
@@ -115,8 +115,8 @@ def _about(match: Match) -> str:
     return f"For {the_outcome(view)}{time}, "
 
 
-def placed(match: Match, *, brief: bool = False) -> str:
-    return fmt.capital(f"{_about(match)}{outcome_of(match, brief)}.")
+def placed(match: Match, *, brief: bool = False, past: bool = False) -> str:
+    return fmt.capital(f"{_about(match)}{outcome_of(match, brief, 'was' if past else 'is')}.")
 
 
 def advantage(match: Match, model: str, *, named: bool) -> str:

@@ -36,6 +36,8 @@ def _against_margin(view: View) -> str:
     words = f"{relation[verdict]} the {the_margin(view)}"
     if verdict == "within-margin" and answer == "no":
         return f"{words}, but large beside the risk itself"
+    if answer == "yes" and view.conclusion.wide_margin:
+        return f"{words}, though that margin is wide beside the risk itself"
     if verdict != "inconclusive" and answer == "unsettled":
         return f"{words}, but too few were followed that long for it to be relied on"
     return words
@@ -258,7 +260,7 @@ def compared(match: models.Match) -> str:
     ]
     first, second = map(quoted, match.models)
     numbers = f"The differences, {first} less {second}, were {fmt.listing(differences)}." if differences else ""
-    return fmt.sentences(models.placed(match, brief=True), numbers)
+    return fmt.sentences(models.placed(match, brief=True, past=True), numbers)
 
 
 def score_places(view: View) -> int:

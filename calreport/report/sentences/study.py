@@ -3,6 +3,7 @@
 from calreport import formatting as fmt
 from calreport.report.sentences.phrases import quoted, shortened, the_outcome, when
 from calreport.report.view import Reader, View, firsts
+from calreport.units import split_duration
 
 DESIGNS = {
     "external": ("External validation", "in data from another source than the model was developed on"),
@@ -66,25 +67,30 @@ def _names(views: list[View]) -> str:
     return shortened(list(dict.fromkeys(view.spec.name for view in views)), 2)
 
 
+def _times(given: list[float | str], data_unit: str) -> str:
+    """As they were typed: a single one with its whole years beside it, and several with their unit once."""
+    typed = [fmt.duration(each, data_unit) for each in given]
+    if len(given) == 1:
+        rounded = fmt.duration(*fmt.in_round_unit(given[0], data_unit))
+        return rounded if rounded == typed[0] else f"{typed[0]} ({rounded})"
+    amounts, units = zip(*(split_duration(each, data_unit) for each in given), strict=True)
+    if len(set(map(fmt.unit_name, units))) > 1:
+        return fmt.listing(typed, "or")
+    return f"{fmt.listing([fmt.plain(each) for each in amounts], 'or')} {fmt.unit_name(units[0])}"
+
+
 def _definition(views: list[View]) -> str:
     first, unit = views[0], views[0].reader.study.time_unit
-
-    def exact(given: float | str) -> str:
-        typed, rounded = fmt.duration(given, unit), first.time(given)
-        return typed if typed == rounded else f"{typed} ({rounded})"
-
-    horizons = fmt.listing(
-        [exact(each.window.given_horizon) for each in firsts(views, lambda view: view.window.horizon)], "or"
-    )
+    horizons = _times([each.window.given_horizon for each in firsts(views, lambda view: view.window.horizon)], unit)
     landmarks = [each.window for each in firsts(views, lambda view: view.window.landmark)]
-    if first.window.landmark is None and len(landmarks) == 1:
-        start = f"From entry to {quoted(first.origin)}"
-    else:
-        times = [
-            "entry" if each.landmark is None else exact(each.given_landmark) if each.landmark else "time 0"
-            for each in landmarks
-        ]
-        start = f"From {quoted(first.origin)} at {fmt.listing(times, 'or')}"
+    timed = [each for each in landmarks if each.landmark is not None]
+    starts = [f"entry to {quoted(first.origin)}"] if len(timed) < len(landmarks) else []
+    if timed:
+        times = (
+            _times([each.given_landmark for each in timed], unit) if any(each.landmark for each in timed) else "time 0"
+        )
+        starts.append(f"{quoted(first.origin)} at {times}")
+    start = f"From {', or from '.join(starts)}"
     if first.spec.estimand == "first-exit":
         words = f"{start}: the first event within the next {horizons}."
     else:

@@ -1,5 +1,6 @@
 """Results within groups: gaps, contrasts, trends, centres and coherence."""
 
+import itertools
 from collections.abc import Sequence
 
 from calreport import formatting as fmt
@@ -96,7 +97,6 @@ def gaps(reader: Reader, views: Sequence[View], room: int) -> Table:
 
 
 def contrasts(reader: Reader, views: Sequence[View], room: int) -> Table:
-    """The joint test stands in the first row of its grouping."""
 
     def weight(pair: tuple[View, Estimate]) -> tuple[float, ...]:
         view, row = pair
@@ -107,28 +107,33 @@ def contrasts(reader: Reader, views: Sequence[View], room: int) -> Table:
     if not reader.full:
         every = [(view, row) for view, row in every if row.estimate is not None]
     blocks: dict[View, list[list[Cell]]] = {}
-    tested = set()
-    for view, row in keep_worst(every, reader.room(room), weight):
-        grouping = view.place.within(row.grouping)
-        blocks.setdefault(view, []).append(
+    shown = keep_worst(every, reader.room(room), weight)
+    for (view, grouping), pairs in itertools.groupby(shown, lambda pair: (pair[0], pair[1].grouping)):
+        test = reader.cell(view.place.within(grouping), "gap_test")
+        rows: list[list[Cell]] = [
             [
                 f"{_name(row)} vs {row.versus}",
                 reader.cell(row.place, "contrast", interval=True),
                 reader.cell(row.place, "simultaneous_contrast", interval=True),
-                "" if grouping in tested else reader.cell(grouping, "gap_test"),
+                "",
             ]
-        )
-        tested.add(grouping)
+            for _, row in pairs
+        ]
+        if len(reader.table.rows("contrast", view.place.within(grouping))) == 1:
+            rows[0][-1] = test
+        elif test:
+            rows.append([f"{grouping}: all groups", "", "", test])
+        blocks.setdefault(view, []).extend(rows)
     columns = [text("Comparison"), reader.with_ci("Contrast, points")]
     columns += [Column(f"Simultaneous {reader.level}\u00a0CI", "limits"), Column("Joint p")]
     notes = [
         f"Contrast: the first group’s gap less the second’s, where a gap is {reader.sign}. The simultaneous intervals"
         " allow for the number of contrasts, so use them when looking for the largest. Joint p: the test that all of a"
         " grouping’s gaps are the same.",
-        left_out(sum(map(len, blocks.values())), len(every), "contrasts"),
+        left_out(len(shown), len(every), "contrasts"),
     ]
-    rows = [Block(_heading(view), own) for view, own in blocks.items()]
-    return Table("contrasts", "Contrasts between groups’ gaps", columns, rows, notes)
+    headed = [Block(_heading(view), own) for view, own in blocks.items()]
+    return Table("contrasts", "Contrasts between groups’ gaps", columns, headed, notes)
 
 
 def trends(reader: Reader, views: Sequence[View]) -> Table:
