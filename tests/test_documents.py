@@ -162,7 +162,9 @@ def test_a_character_that_no_font_has_is_an_error_that_names_the_option(with_pan
 
 def test_right_to_left_labels_are_refused_in_a_pdf_and_drawn_as_shapes_elsewhere(with_pango):
     label = "בית חולים"
-    drawn = report(cohort(300).assign(g=lambda each: each.sex.map({"F": label, "M": "B"})), subgroup=[{"name": "G", "column": "g"}])
+    drawn = report(
+        cohort(300).assign(g=lambda each: each.sex.map({"F": label, "M": "B"})), subgroup=[{"name": "G", "column": "g"}]
+    )
     with pytest.raises(calreport.InputError, match=r"right-to-left.*--format html,docx"):
         drawn.files(["pdf"])
     files = drawn.files(["html", "docx"], "manuscript")

@@ -196,7 +196,9 @@ def test_net_benefit_is_per_hundred_as_its_caption_says():
     compared = next(row for row in tables["The models side by side"] if row[0] == "Net benefit per 100, at 15%")
     place = {"target": "Late", "model": "Plain", "destination": "Ill", "threshold": 0.15}
     assert_shows(compared[1], stored.one("estimates", statistic="net_benefit", **place), 100, False)
-    assert_shows(compared[3], stored.one("estimates", statistic="net_benefit_difference", versus="Wild", **place), 100, True)
+    assert_shows(
+        compared[3], stored.one("estimates", statistic="net_benefit_difference", versus="Wild", **place), 100, True
+    )
 
 
 def test_the_worked_example_follows_from_the_printed_coefficients_on_a_calculator():
@@ -306,8 +308,8 @@ def test_a_decision_curve_plots_the_stored_net_benefits():
         for model in ("Plain", "Wild")
     )
     for line, values in zip(axes.lines, [plain["model"], wild["model"], plain["treat_all"]], strict=False):
-        assert line.get_xydata().T == pytest.approx(
-            100 * np.array([plain["threshold"], values], dtype=float), nan_ok=True
+        assert (
+            pytest.approx(100 * np.array([plain["threshold"], values], dtype=float), nan_ok=True) == line.get_xydata().T
         )
     assert [text.get_text() for text in axes.figure.legends[0].texts] == ["Plain", "Wild", "Treat all", "Treat none"]
 

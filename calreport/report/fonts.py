@@ -83,9 +83,9 @@ class Fonts:
 
     @cached_property
     def word_name(self) -> str:
-        """Word uses the reader's installed fonts, so without an institution's it gets one that nearly all have."""
+        """Word uses the reader's installed fonts, so without an institution's it gets one that all have or match."""
         if self.faces[0] in _standard_faces():
-            return "Calibri"
+            return "Arial"
         with TTFont(self.faces[0].path, fontNumber=0) as font:
             return str(font["name"].getBestFamilyName())
 
@@ -108,8 +108,9 @@ class Fonts:
     def require_for_pdf(self, text: Iterable[str]) -> None:
         if backwards := right_to_left(set(text)):
             raise InputError(
-                f"A label has right-to-left letters, such as {backwards[0]} (U+{ord(backwards[0]):04X}), whose words the PDF "
-                "would run together. Use --format html,docx, which draw them rightly, or write that label in another script."
+                f"A label has right-to-left letters, such as {backwards[0]} (U+{ord(backwards[0]):04X}), whose words"
+                " the PDF would run together. Use --format html,docx, which draw them rightly, or write that label in"
+                " another script."
             )
         self.require(text, "the PDF")
 

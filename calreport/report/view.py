@@ -120,7 +120,7 @@ class Reader:
 
     @cached_property
     def events(self) -> list["View"]:
-        """Without the origin and the sets, which follow from the other outcomes, unless there is more to say of them."""
+        """Without the origin and the sets, which follow from the others, unless there is more to say of them."""
         named = {self.primary, *(each.view for each in self.distinct_faults())}
         return [view for view in self.views if self.full or view in named or not view.derived]
 

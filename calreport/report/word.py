@@ -39,16 +39,16 @@ WASHES = {"bad": "FCEFEE", "good": "EDF6F0", "open": "FDF6E4"}
 INKS = {"bad": "B3261E", "good": "1D6F42", "open": "6B4F00"}
 #: Per style: points, bold, in the accent colour, space before and after.
 STYLES = {
-    "Normal": (10, False, False, 0, 6),
-    "Title": (18, True, True, 0, 8),
-    "Heading 1": (14, True, True, 16, 6),
+    "Normal": (9.5, False, False, 0, 6),
+    "Title": (15, True, True, 0, 8),
+    "Heading 1": (12.5, True, True, 16, 6),
     "Heading 2": (10, True, False, 8, 2),
-    "Headline": (12.5, True, False, 4, 4),
-    "Caption": (10, True, False, 10, 4),
-    "Table Text": (9, False, False, 1, 1),
-    "Table Number": (9, False, False, 1, 1),
-    "Note": (9, False, False, 3, 10),
-    "Contents": (10, False, False, 0, 1),
+    "Headline": (11.5, True, False, 4, 4),
+    "Caption": (9.5, True, False, 10, 4),
+    "Table Text": (8, False, False, 1, 1),
+    "Table Number": (8, False, False, 1, 1),
+    "Note": (8, False, False, 3, 10),
+    "Contents": (9.5, False, False, 0, 1),
     "Header": (9, False, False, 0, 0),
     "Footer": (9, False, False, 0, 0),
 }
@@ -142,7 +142,7 @@ class _Writer:
             before = len(self.document.element.body)
             for child in element.iterchildren("*"):
                 self.block(child, style)
-            if (element.tag == "nav" or {"body", "annex"} & set(classes)) and len(self.document.element.body) > before:
+            if (element.tag == "nav" or "body" in classes) and len(self.document.element.body) > before:
                 Paragraph(
                     self.document.element.body[before - 1], self.document
                 ).paragraph_format.page_break_before = True

@@ -166,8 +166,8 @@ def funnels(views: Sequence[View]) -> Figure:
     ]
     panels = [panel for panel in drawn if panel][: reader.room(4)]
     note = (
-        f"Each point is a group. If all shared the overall gap, about {reader.level} of them would lie between the dashed"
-        f" lines. {reading(reader, panels)}"
+        f"Each point is a group. If all shared the overall gap, about {reader.level} of them would lie between the"
+        f" dashed lines. {reading(reader, panels)}"
     )
     return Figure("funnel", "Groups’ gaps against their sizes", note, "Funnel plot of the groups’ gaps.", panels, 2)
 

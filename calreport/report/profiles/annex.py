@@ -139,9 +139,9 @@ def _sensitivity(reader: Reader) -> Section:
         found = "That changed no conclusion by more than chance would."
     parts: list[Part] = [measures.earlier_adjustment(reader), Paragraph(f"{done}. {found}" if done else ""), *tables]
     mistakes = (
-        "A few extreme predictions can move their mean. Two shortcuts would misstate the observed probability: dividing"
-        f" events by all {reader.nouns} counts the censored as free of the outcome, and is too low; treating a competing"
-        " event as censoring is too high. Neither is used in this report."
+        "A few extreme predictions can move their mean. Two shortcuts would misstate the observed probability:"
+        f" dividing events by all {reader.nouns} counts the censored as free of the outcome, and is too low; treating a"
+        " competing event as censoring is too high. Neither is used in this report."
     )
     views = reader.chosen(reader.events, reader.room(12))
     return Section("sensitivity", "Sensitivity", [*parts, Paragraph(mistakes), subjects.spread(reader, views)])
@@ -157,9 +157,9 @@ def _provenance(reader: Reader) -> Section:
     )
     versions = ", ".join(f"{name} {version}" for name, version in provenance.versions.items())
     software = (
-        f"Computed with {versions}. Every estimate is in results.json and estimates.csv, unrounded, and calreport verify"
-        " computes them again from the data. The software helps to prepare a submission; it is not approved or certified by"
-        " anyone."
+        f"Computed with {versions}. Every estimate is in results.json and estimates.csv, unrounded, and calreport"
+        " verify computes them again from the data. The software helps to prepare a submission; it is not approved or"
+        " certified by anyone."
     )
     parts: list[Part] = [
         Paragraph(fmt.sentences(study.plan(reader), proof)),

@@ -63,8 +63,9 @@ def _subjects(reader: Reader) -> Section:
     parts.append(
         caution(
             "What only the authors can confirm.",
-            "The predictions must be for these same outcomes and times, and use only what was known when they were made."
-            " The cohort must represent those for whom the model is meant. A result holds for its own target only.",
+            "The predictions must be for these same outcomes and times, and use only what was known when they were"
+            " made. The cohort must represent those for whom the model is meant. A result holds for its own target"
+            " only.",
         )
     )
     parts += shared.authors_account(reader)
@@ -106,9 +107,9 @@ def _average(reader: Reader) -> Section:
         Paragraph(fmt.sentences(study.uncertainty(reader), limits.imputation(reader.primary))),
         caution(
             "An interval that includes zero does not show that the gap is zero.",
-            f"It shows which gaps the data still allow. Its {reader.level} describes how often the method covers the true"
-            " gap, and is not the probability that this one interval does. And agreement on average says nothing of"
-            " individuals: errors in opposite directions cancel, and nobody’s own true risk is ever observed.",
+            f"It shows which gaps the data still allow. Its {reader.level} describes how often the method covers the"
+            " true gap, and is not the probability that this one interval does. And agreement on average says nothing"
+            " of individuals: errors in opposite directions cancel, and nobody’s own true risk is ever observed.",
         ),
     ]
     return _question("average", parts)
@@ -142,8 +143,8 @@ def _range(reader: Reader) -> Section:
         return _question("range", [])
     pitfall = caution(
         "The intercept is not the gap.",
-        "It comes from a regression on another scale, so near zero the two can even differ in direction. Neither replaces"
-        " the slope or the curve, which show errors that cancel in an average.",
+        "It comes from a regression on another scale, so near zero the two can even differ in direction. Neither"
+        " replaces the slope or the curve, which show errors that cancel in an average.",
     )
     said = about_each(spoken_of(reader, "range"), results.across_risk_in_brief)
     return _question("range", [*said, *_curves(reader), measures.line(reader), pitfall])
@@ -165,7 +166,8 @@ def _groups(reader: Reader) -> Section:
             "groups",
             [
                 Paragraph(
-                    "The study names no groups, so errors that are confined to one, or that cancel between them, would go unseen."
+                    "The study names no groups, so errors that are confined to one, or that cancel between them, would"
+                    " go unseen."
                 )
             ],
         )
@@ -193,9 +195,10 @@ def _groups(reader: Reader) -> Section:
         ),
         caution(
             "Two separate intervals are not a contrast.",
-            "If one group’s interval excludes zero and another’s does not, their gaps need not differ; and a contrast that"
-            " includes zero does not show that they are the same. Groups differ in case mix and follow-up, so a gap is not"
-            " a cause or a verdict on fairness, and a small group’s gap need not carry over to another cohort.",
+            "If one group’s interval excludes zero and another’s does not, their gaps need not differ; and a contrast"
+            " that includes zero does not show that they are the same. Groups differ in case mix and follow-up, so a"
+            " gap is not a cause or a verdict on fairness, and a small group’s gap need not carry over to another"
+            " cohort.",
         ),
     ]
     return _question("groups", parts)
@@ -205,11 +208,14 @@ def _separation(reader: Reader) -> Section:
     if not reader.has("auc"):
         return _question("separation", [])
     explained = (
-        f"The AUC is the chance that a {reader.noun} with the outcome has a higher prediction than one without it. It ignores"
-        " calibration: halving every prediction leaves it unchanged."
+        f"The AUC is the chance that a {reader.noun} with the outcome has a higher prediction than one without it. It"
+        " ignores calibration: halving every prediction leaves it unchanged."
     )
     if not reader.settings.thresholds:
-        explained += " Good calibration and separation are not clinical usefulness, and with no decision thresholds the study does not assess that."
+        explained += (
+            " Good calibration and separation are not clinical usefulness, and with no decision thresholds the study"
+            " does not assess that."
+        )
     failing = [view for view in spoken_of(reader, "separation") if view.conclusion.separation == "no"]
     return _question(
         "separation", [*about_each(failing, results.separation), Paragraph(explained), measures.accuracy(reader)]
@@ -228,7 +234,8 @@ def _benefit(reader: Reader) -> Section:
         caution(
             "A small gap is not clinical usefulness.",
             "Net benefit speaks to that, but only at thresholds that reflect how a real decision trades benefit against"
-            " harm, and only for outcomes that a treatment aims to prevent. It does not replace a study of the model in use.",
+            " harm, and only for outcomes that a treatment aims to prevent. It does not replace a study of the model in"
+            " use.",
         ),
     ]
     return _question("benefit", parts)

@@ -104,9 +104,9 @@ def _models(reader: Reader) -> Section:
 def _benefit(reader: Reader) -> Section:
     figure = curves.decisions(reader.chosen(curves.outcomes_with_decisions(reader, reader.events), 3, "benefit"))
     said = (
-        f"Net benefit counts the {reader.nouns} who would rightly be treated, less a penalty for those treated needlessly."
-        " The model helps where its line is above both simple policies. That is a calculation, and not a trial of the model"
-        " in use."
+        f"Net benefit counts the {reader.nouns} who would rightly be treated, less a penalty for those treated"
+        " needlessly. The model helps where its line is above both simple policies. That is a calculation, and not a"
+        " trial of the model in use."
     )
     return Section("net-benefit", "Would it improve decisions?", [Paragraph(said if figure else ""), figure])
 
@@ -133,8 +133,10 @@ def _uncertain(reader: Reader) -> Section:
         parts.append(Caveat(own[0].severity, limits.title(own), [said]))
     general = [
         _unsettled(reader),
-        "An interval that includes zero does not show that the model is right: look at how far it reaches. And a model"
-        f" that is right on average can be wrong for any one {reader.noun}.",
+        (
+            "An interval that includes zero does not show that the model is right: look at how far it reaches. And a"
+            f" model that is right on average can be wrong for any one {reader.noun}."
+        ),
     ]
     if reader.primary.groupings:
         general.append(
@@ -175,8 +177,10 @@ def _questions(reader: Reader, faults: list[Fault]) -> Section:
 
 def _glossary(reader: Reader) -> Section:
     terms = [
-        "The gap is the difference between what happened and the average prediction: a model that predicts 20% where 25%"
-        " is observed is 5 points too low.",
+        (
+            "The gap is the difference between what happened and the average prediction: a model that predicts 20%"
+            " where 25% is observed is 5 points too low."
+        ),
         "An interval (CI) is the range of true values that the data allow.",
         "The margin is the largest gap that the authors accept." if reader.settings.margin else "",
         "“Unsettled” is not a pass: the data allow both an error that matters and none.",

@@ -39,8 +39,8 @@ def tripod(reader: Reader) -> Section:
         [number, topic, See(tuple(anchors)), left] for number, topic, anchors, left in items if anchors
     ]
     said = (
-        "An aid to completing the TRIPOD+AI checklist (Collins and others, BMJ 2024;385:e078378), which it does not replace."
-        " The authors must supply every item that is not in the table."
+        "An aid to completing the TRIPOD+AI checklist (Collins and others, BMJ 2024;385:e078378), which it does not"
+        " replace. The authors must supply every item that is not in the table."
     )
     columns = [text(label) for label in ("Item", "Topic", "In this report", "For the authors")]
     return Section(

@@ -17,8 +17,8 @@ def formula(view: View) -> list[Part]:
     slopes = "every b is 1" if view.reader.settings.update == "intercept" else "b its slope"
     return [
         Paragraph(
-            f"For each outcome, p is the model’s prediction, a its intercept and {slopes}. With p₀ the predicted probability"
-            f" of none of these outcomes{rest}, the updated prediction q is:"
+            f"For each outcome, p is the model’s prediction, a its intercept and {slopes}. With p₀ the predicted"
+            f" probability of none of these outcomes{rest}, the updated prediction q is:"
         ),
         Paragraph("r = exp(a + b ln(p / p₀)),\u2003q = r / (1 + the sum of all outcomes’ r)", style="formula"),
     ]

@@ -204,7 +204,10 @@ def _problem(reader: Reader, serious: list[Finding]) -> Headline:
 
 def _no_estimate(reader: Reader, serious: list[Finding]) -> Headline:
     view = reader.primary
-    lead = f"No conclusion: this report cannot say whether {the_model(view)} is right about {chance_of(view)} {when(view)}."
+    lead = (
+        f"No conclusion: this report cannot say whether {the_model(view)} is right about {chance_of(view)}"
+        f" {when(view)}."
+    )
     others = [each for each in serious if each.code != limits.NO_FOLLOW_UP]
     unfollowed = [each for each in serious if each.code == limits.NO_FOLLOW_UP]
     why = limits.warning(reader, unfollowed[0]) if unfollowed else why_absent(view.judged_gap)

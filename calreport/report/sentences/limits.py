@@ -154,7 +154,10 @@ def more_subjects(view: View) -> str:
     needed, nouns = view.value("subjects_needed"), view.reader.nouns
     if needed is None or (view.size is not None and needed <= view.size):
         return f"validate it in more {nouns}. Until then it is neither confirmed nor refuted."
-    return f"validate it in a larger study. About {fmt.count(rounded_up(needed))} {nouns} would probably settle it{assuming(view)}."
+    return (
+        f"validate it in a larger study. About {fmt.count(rounded_up(needed))} {nouns} would probably settle"
+        f" it{assuming(view)}."
+    )
 
 
 def assuming(view: View) -> str:
@@ -193,8 +196,8 @@ def rarely_followed(view: View) -> str:
         risk = reader.table.value(view.place.by(None), "rarely_followed_predicted")
     who = "" if risk is None else f", with a mean prediction of {fmt.count(100 * risk)}%,"
     return (
-        f"{fmt.plural(count, reader.noun)}{who} had almost no chance of being followed that long, so their part rests on"
-        " a statistical model."
+        f"{fmt.plural(count, reader.noun)}{who} had almost no chance of being followed that long, so their part rests"
+        " on a statistical model."
     )
 
 
@@ -204,7 +207,10 @@ def prediction_age(reader: Reader) -> str:
     median, oldest = (reader.table.value(view.place.cohort, f"prediction_age_{each}") for each in ("p50", "p90"))
     if median is None or not oldest:
         return ""
-    return f"Predictions used at {view.landmark} were typically {view.span(median)} old, and one in ten over {view.span(oldest)}."
+    return (
+        f"Predictions used at {view.landmark} were typically {view.span(median)} old, and one in ten over"
+        f" {view.span(oldest)}."
+    )
 
 
 def hidden(reader: Reader) -> str:

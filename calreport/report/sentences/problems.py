@@ -85,8 +85,8 @@ def ranking(view: View) -> str:
         return ""
     interval = "" if auc.lower is None else f" ({fmt.count(100 * auc.lower)} to {fmt.count(100 * (auc.upper or 0))})"
     return (
-        f"Of two {view.reader.nouns}, it rates higher the one who has the outcome {fmt.count(100 * auc.estimate)} times in"
-        f" 100{interval}. Chance gives 50."
+        f"Of two {view.reader.nouns}, it rates higher the one who has the outcome {fmt.count(100 * auc.estimate)} times"
+        f" in 100{interval}. Chance gives 50."
     )
 
 
@@ -205,13 +205,19 @@ def question(fault: Fault) -> str:
     too = TOO[problem.direction] if problem.direction else "off"
     match problem.kind:
         case "average":
-            return f"Would predictions of {outcome} that are this much {too} change decisions, and will {model} be corrected?"
+            return (
+                f"Would predictions of {outcome} that are this much {too} change decisions, and will {model} be"
+                " corrected?"
+            )
         case "group":
             return (
                 f"Why are predictions of {outcome} {too} {in_the_group(fault.place)}, and will {model} be used there?"
             )
         case "drift":
-            return f"Why does the error for {outcome} change with {quoted(problem.grouping or '')}, and who will monitor it?"
+            return (
+                f"Why does the error for {outcome} change with {quoted(problem.grouping or '')}, and who will"
+                " monitor it?"
+            )
         case "too-extreme" | "too-alike" | "risk-group" | "curve":
             return f"At which predicted risks of {outcome} are decisions made, and how far off is {model} there?"
         case "no-separation":

@@ -50,7 +50,8 @@ def average_in_numbers(view: View) -> str:
     ratio = "" if view.value("oe_ratio") is None else f" and an O/E ratio of {stated(reader, place, 'oe_ratio')}"
     said = [
         f"The mean prediction was {_share(view, place, 'predicted')} and the observed probability"
-        f" {_share(view, place, 'observed')}, a gap ({reader.sign}) of {stated(reader, place, 'gap', ' points')}{ratio}."
+        f" {_share(view, place, 'observed')}, a gap ({reader.sign}) of"
+        f" {stated(reader, place, 'gap', ' points')}{ratio}."
     ]
     if view.judged_gap.statistic == "gap_corrected":
         said.append(f"Corrected for optimism, the gap was {stated(reader, place, 'gap_corrected', ' points')}.")
@@ -126,7 +127,10 @@ def size_needed(view: View) -> str:
     needed = view.value("subjects_needed")
     if view.conclusion.average != "unsettled" or needed is None or (view.size and needed <= view.size):
         return ""
-    return f"About {fmt.count(rounded_up(needed))} {view.reader.nouns} would give an 80% chance of a verdict{assuming(view)}."
+    return (
+        f"About {fmt.count(rounded_up(needed))} {view.reader.nouns} would give an 80% chance of a"
+        f" verdict{assuming(view)}."
+    )
 
 
 def other_times(view: View) -> str:
@@ -163,8 +167,8 @@ def contrast(view: View) -> str:
         row = clear[0]
         number = reader.number(row.place, row.statistic, interval=True)
         return (
-            f"The gap in {the_group(row.place)} differed from that in {quoted(row.versus or '')} by {value_text(number)}"
-            f" points (simultaneous {reader.level} CI {bracket_text(number)})."
+            f"The gap in {the_group(row.place)} differed from that in {quoted(row.versus or '')} by"
+            f" {value_text(number)} points (simultaneous {reader.level} CI {bracket_text(number)})."
         )
     reach = max(abs(limit or 0.0) for row in rows for limit in (row.lower, row.upper))
     return (
@@ -226,8 +230,8 @@ def centres(view: View) -> str:
         if row.lower is not None:
             sentences.append(
                 f"Across {quoted(row.grouping or '')}, gaps varied with an SD of"
-                f" {fmt.size(reader.table.value(row.place, 'centre_sd') or 0.0, reader.places)}, so that predictions in a new centre could be"
-                f" {allowed(reader, row)} ({reader.level} prediction interval)."
+                f" {fmt.size(reader.table.value(row.place, 'centre_sd') or 0.0, reader.places)}, so that predictions in"
+                f" a new centre could be {allowed(reader, row)} ({reader.level} prediction interval)."
             )
     return fmt.sentences(*sentences)
 

@@ -41,7 +41,10 @@ def seen(view: View) -> str:
         return ""
     if view.is_event:
         return f"{fmt.capital(the_outcome(view))} was seen in {fmt.count(events)} {when(view)}."
-    return f"{fmt.capital(when(view))}, {fmt.count(events)} {'was' if events == 1 else 'were'} seen in {the_outcome(view)}."
+    return (
+        f"{fmt.capital(when(view))}, {fmt.count(events)} {'was' if events == 1 else 'were'} seen in"
+        f" {the_outcome(view)}."
+    )
 
 
 def cohort(view: View) -> str:

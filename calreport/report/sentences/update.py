@@ -50,7 +50,10 @@ def next_step(fault: Fault) -> str:
     if (own := update_of(fault.view)) is None or fault.problem.question not in ("average", "range"):
         return ""
     if own.outlook == "helps":
-        return f"the recalibration that was fitted here helps. Validate the updated model in new {fault.view.reader.nouns}."
+        return (
+            "the recalibration that was fitted here helps. Validate the updated model in new"
+            f" {fault.view.reader.nouns}."
+        )
     if own.outlook == "too-few-events":
         return "do not rely on these predictions. There are too few events here to recalibrate the model."
     return "revise the model before use. The recalibration that was tried here does not mend it."

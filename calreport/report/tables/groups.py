@@ -68,9 +68,11 @@ def gaps(reader: Reader, views: Sequence[View], room: int) -> Table:
             *(reader.cell(place, each) for each in ("events", "predicted", "observed")),
             reader.cell(place, "gap", interval=True),
             reader.cell(place, "oe_ratio"),
-            Judged(TOO[direction_of(reader, gap.estimate or 0.0)], "bad")
-            if place in view.group_gravities
-            else MARGIN[gap.verdict],
+            (
+                Judged(TOO[direction_of(reader, gap.estimate or 0.0)], "bad")
+                if place in view.group_gravities
+                else MARGIN[gap.verdict]
+            ),
         ]
 
     shown = within_room(views, max((len(view.group_gaps()) for view in views), default=0), room)
@@ -87,9 +89,11 @@ def gaps(reader: Reader, views: Sequence[View], room: int) -> Table:
     total = sum(len(view.group_gaps()) for view in views)
     notes = [
         reader.gap_note,
-        "Too high, too low: beyond chance, allowing for the number of groups, and large enough to matter."
-        if any(view.group_gravities for view in shown)
-        else "",
+        (
+            "Too high, too low: beyond chance, allowing for the number of groups, and large enough to matter."
+            if any(view.group_gravities for view in shown)
+            else ""
+        ),
         "Within, outside: where the whole interval lies against the margin." if reader.settings.margin else "",
         left_out(sum(len(block.rows) for block in blocks), total, "gaps"),
     ]
@@ -127,9 +131,11 @@ def contrasts(reader: Reader, views: Sequence[View], room: int) -> Table:
     columns = [text("Comparison"), reader.with_ci("Contrast, points")]
     columns += [Column(f"Simultaneous {reader.level}\u00a0CI", "limits"), Column("Joint p")]
     notes = [
-        f"Contrast: the first group’s gap less the second’s, where a gap is {reader.sign}. The simultaneous intervals"
-        " allow for the number of contrasts, so use them when looking for the largest. Joint p: the test that all of a"
-        " grouping’s gaps are the same.",
+        (
+            f"Contrast: the first group’s gap less the second’s, where a gap is {reader.sign}. The simultaneous"
+            " intervals allow for the number of contrasts, so use them when looking for the largest. Joint p: the test"
+            " that all of a grouping’s gaps are the same."
+        ),
         left_out(len(shown), len(every), "contrasts"),
     ]
     headed = [Block(_heading(view), own) for view, own in blocks.items()]
@@ -186,7 +192,10 @@ def accuracy(reader: Reader, groups: Sequence[tuple[View, Place]]) -> Table:
             [_name(place), *accuracy_cells(view, place)]
         )
     rows = [Block(_heading(view), own) for view, own in blocks.items()]
-    note = f"{reader.nouns.capitalize()} within a group are often more alike, which lowers the AUC without any fault in the model."
+    note = (
+        f"{reader.nouns.capitalize()} within a group are often more alike, which lowers the AUC without any fault in"
+        " the model."
+    )
     return Table(
         "group-accuracy",
         "Discrimination and accuracy by group",

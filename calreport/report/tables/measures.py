@@ -102,9 +102,11 @@ def line(reader: Reader) -> Table:
     columns = [stub(reader, views), *map(reader.with_ci, ["Slope", "Intercept", "ICI, points"]), Column("E90"), ANSWER]
     scale = "logit" if reader.settings.link == "logit" else "complementary log-log"
     notes = [
-        f"Slope and intercept are on the {scale} scale, and ideally 1 and 0. A slope under 1 means predictions that are"
-        " too extreme, and an intercept above 0 predictions that are too low. ICI and E90: the mean and 90th centile of"
-        " the distance between prediction and curve, which noise alone makes larger than zero.",
+        (
+            f"Slope and intercept are on the {scale} scale, and ideally 1 and 0. A slope under 1 means predictions that"
+            " are too extreme, and an intercept above 0 predictions that are too low. ICI and E90: the mean and 90th"
+            " centile of the distance between prediction and curve, which noise alone makes larger than zero."
+        ),
         loosely(views, "range"),
     ]
     return Table("line", "Calibration across the range of risk", columns, reader.blocks(views, cells), notes)
@@ -189,8 +191,8 @@ def side_by_side(reader: Reader, matches: Sequence[models.Match]) -> Table:
     names = matches[0].models if one_pair else ("First", "Second")
     columns = [text("Measure"), *map(Column, names), reader.with_ci("First less second"), text("Better")]
     note = (
-        f"Differences are paired, in the same {reader.nouns}. A higher AUC or net benefit is better, as is a lower Brier"
-        " score and a gap nearer zero. Slightly: beyond chance, but small."
+        f"Differences are paired, in the same {reader.nouns}. A higher AUC or net benefit is better, as is a lower"
+        " Brier score and a gap nearer zero. Slightly: beyond chance, but small."
     )
     return Table("models", "The models side by side", columns, blocks, [note, reader.gap_note])
 

@@ -135,8 +135,8 @@ def follow_up(reader: Reader) -> Table:
     labels = [reader.nouns.capitalize(), "Patients", "Clusters", "Effective size", "Censored", "Censored by halfway, %"]
     labels += ["At risk at the horizon", "Median follow-up", "Median age of predictions"]
     note = (
-        "Censored: follow-up ended before the horizon, with the outcome unknown. The share censored by halfway and the median follow-up are"
-        " by reverse Kaplan-Meier."
+        "Censored: follow-up ended before the horizon, with the outcome unknown. The share censored by halfway and the"
+        " median follow-up are by reverse Kaplan-Meier."
     )
     return Table("follow-up", "Size and follow-up", [text("Target"), *map(Column, labels)], [Block(None, rows)], [note])
 

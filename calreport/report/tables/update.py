@@ -90,8 +90,10 @@ def before_and_after(reader: Reader, views: Sequence[View]) -> Table:
         Column("Brier score"),
     ]
     notes = [
-        f"The updated model is cross-validated in these same {reader.nouns}, so its gap is near zero by construction. Only"
-        " new data can validate it.",
+        (
+            f"The updated model is cross-validated in these same {reader.nouns}, so its gap is near zero by"
+            " construction. Only new data can validate it."
+        ),
         reader.gap_note,
     ]
     return Table("update", "Performance before and after updating (internal)", columns, blocks, notes)
