@@ -142,11 +142,11 @@ def _also(faults: list[Fault]) -> str:
         also = f"It is also off in {len(fellows):,} other groups by {first.problem.grouping}."
         return fmt.sentences(also, _lesser(len(others) - len(fellows)))
     view = others[0].view
-    subject = "It" if view.model == first.view.model else fmt.capital(the_model(view))
+    subject = "it" if view.model == first.view.model else the_model(view)
     claim = problems.claim(others[0])
     if view.info is not first.view.info:
         claim = problems.claim(others[0], f" {when(view)}") + starting(view)
-    return fmt.sentences(f"{subject} also {claim}.", _lesser(len(others) - 1))
+    return fmt.sentences(f"In addition, {subject} {claim}.", _lesser(len(others) - 1))
 
 
 def _bridge(reader: Reader) -> str:
