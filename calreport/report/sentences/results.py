@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from calreport import formatting as fmt
 from calreport.report.sentences import models
-from calreport.report.sentences.limits import rounded_up
+from calreport.report.sentences.limits import assuming, rounded_up
 from calreport.report.sentences.phrases import (
     TOO,
     allowed,
@@ -36,6 +36,8 @@ def _against_margin(view: View) -> str:
     words = f"{relation[verdict]} the {the_margin(view)}"
     if verdict == "within-margin" and answer == "no":
         return f"{words}, but large beside the risk itself"
+    if answer == "yes" and view.conclusion.wide_margin:
+        return f"{words}, though that margin is wide beside the risk itself"
     if verdict != "inconclusive" and answer == "unsettled":
         return f"{words}, but too few were followed that long for it to be relied on"
     return words
@@ -48,7 +50,8 @@ def average_in_numbers(view: View) -> str:
     ratio = "" if view.value("oe_ratio") is None else f" and an O/E ratio of {stated(reader, place, 'oe_ratio')}"
     said = [
         f"The mean prediction was {_share(view, place, 'predicted')} and the observed probability"
-        f" {_share(view, place, 'observed')}, a gap ({reader.sign}) of {stated(reader, place, 'gap', ' points')}{ratio}."
+        f" {_share(view, place, 'observed')}, a gap ({reader.sign}) of"
+        f" {stated(reader, place, 'gap', ' points')}{ratio}."
     ]
     if view.judged_gap.statistic == "gap_corrected":
         said.append(f"Corrected for optimism, the gap was {stated(reader, place, 'gap_corrected', ' points')}.")
@@ -121,11 +124,13 @@ def across_risk(view: View) -> str:
 
 
 def size_needed(view: View) -> str:
-    needed, assumed = view.value("subjects_needed"), view.value("assumed_gap")
+    needed = view.value("subjects_needed")
     if view.conclusion.average != "unsettled" or needed is None or (view.size and needed <= view.size):
         return ""
-    truth = "" if assumed is None else f", if the true gap is {fmt.points(assumed, places=view.reader.places)} points"
-    return f"About {fmt.count(rounded_up(needed))} {view.reader.nouns} would give an 80% chance of a verdict{truth}."
+    return (
+        f"About {fmt.count(rounded_up(needed))} {view.reader.nouns} would give an 80% chance of a"
+        f" verdict{assuming(view)}."
+    )
 
 
 def other_times(view: View) -> str:
@@ -162,8 +167,8 @@ def contrast(view: View) -> str:
         row = clear[0]
         number = reader.number(row.place, row.statistic, interval=True)
         return (
-            f"The gap in {the_group(row.place)} differed from that in {quoted(row.versus or '')} by {value_text(number)}"
-            f" points (simultaneous {reader.level} CI {bracket_text(number)})."
+            f"The gap in {the_group(row.place)} differed from that in {quoted(row.versus or '')} by"
+            f" {value_text(number)} points (simultaneous {reader.level} CI {bracket_text(number)})."
         )
     reach = max(abs(limit or 0.0) for row in rows for limit in (row.lower, row.upper))
     return (
@@ -225,8 +230,8 @@ def centres(view: View) -> str:
         if row.lower is not None:
             sentences.append(
                 f"Across {quoted(row.grouping or '')}, gaps varied with an SD of"
-                f" {fmt.size(reader.table.value(row.place, 'centre_sd') or 0.0, reader.places)}, so that predictions in a new centre could be"
-                f" {allowed(reader, row)} ({reader.level} prediction interval)."
+                f" {fmt.size(reader.table.value(row.place, 'centre_sd') or 0.0, reader.places)}, so that predictions in"
+                f" a new centre could be {allowed(reader, row)} ({reader.level} prediction interval)."
             )
     return fmt.sentences(*sentences)
 
@@ -259,7 +264,7 @@ def compared(match: models.Match) -> str:
     ]
     first, second = map(quoted, match.models)
     numbers = f"The differences, {first} less {second}, were {fmt.listing(differences)}." if differences else ""
-    return fmt.sentences(models.placed(match, brief=True), numbers)
+    return fmt.sentences(models.placed(match, brief=True, past=True), numbers)
 
 
 def score_places(view: View) -> int:

@@ -1,8 +1,9 @@
 """What was validated, in whom, and what the intervals allow for."""
 
 from calreport import formatting as fmt
-from calreport.report.sentences.phrases import quoted, shortened, when
+from calreport.report.sentences.phrases import quoted, shortened, the_outcome, when
 from calreport.report.view import Reader, View, firsts
+from calreport.units import split_duration
 
 DESIGNS = {
     "external": ("External validation", "in data from another source than the model was developed on"),
@@ -35,17 +36,21 @@ def size(view: View) -> str:
 
 
 def seen(view: View) -> str:
+    """A sentence on the head count of events."""
     if (events := view.value("events")) is None:
         return ""
-    outcome = f"to have {quoted(view.destination)}" if view.is_event else f"in {quoted(view.destination)}"
-    return f"{fmt.count(events)} {'was' if events == 1 else 'were'} seen {outcome} {when(view)}"
+    if view.is_event:
+        return f"{fmt.capital(the_outcome(view))} was seen in {fmt.count(events)} {when(view)}."
+    return (
+        f"{fmt.capital(when(view))}, {fmt.count(events)} {'was' if events == 1 else 'were'} seen in"
+        f" {the_outcome(view)}."
+    )
 
 
 def cohort(view: View) -> str:
     """Under page one's title."""
-    study, events = view.reader.study, seen(view)
-    whom = f", of whom {events}" if events else ""
-    return f"{study.population.rstrip('.')}. {DESIGNS[study.design][0]} in {size(view)}{whom}."
+    study = view.reader.study
+    return fmt.sentences(f"{study.population.rstrip('.')}.", f"{DESIGNS[study.design][0]} in {size(view)}.", seen(view))
 
 
 def definitions(reader: Reader) -> list[tuple[str, str]]:
@@ -65,25 +70,30 @@ def _names(views: list[View]) -> str:
     return shortened(list(dict.fromkeys(view.spec.name for view in views)), 2)
 
 
+def _times(given: list[float | str], data_unit: str) -> str:
+    """As they were typed: a single one with its whole years beside it, and several with their unit once."""
+    typed = [fmt.duration(each, data_unit) for each in given]
+    if len(given) == 1:
+        rounded = fmt.duration(*fmt.in_round_unit(given[0], data_unit))
+        return rounded if rounded == typed[0] else f"{typed[0]} ({rounded})"
+    amounts, units = zip(*(split_duration(each, data_unit) for each in given), strict=True)
+    if len(set(map(fmt.unit_name, units))) > 1:
+        return fmt.listing(typed, "or")
+    return f"{fmt.listing([fmt.plain(each) for each in amounts], 'or')} {fmt.unit_name(units[0])}"
+
+
 def _definition(views: list[View]) -> str:
     first, unit = views[0], views[0].reader.study.time_unit
-
-    def exact(given: float | str) -> str:
-        typed, rounded = fmt.duration(given, unit), first.time(given)
-        return typed if typed == rounded else f"{typed} ({rounded})"
-
-    horizons = fmt.listing(
-        [exact(each.window.given_horizon) for each in firsts(views, lambda view: view.window.horizon)], "or"
-    )
+    horizons = _times([each.window.given_horizon for each in firsts(views, lambda view: view.window.horizon)], unit)
     landmarks = [each.window for each in firsts(views, lambda view: view.window.landmark)]
-    if first.window.landmark is None and len(landmarks) == 1:
-        start = f"From entry to {quoted(first.origin)}"
-    else:
-        times = [
-            "entry" if each.landmark is None else exact(each.given_landmark) if each.landmark else "time 0"
-            for each in landmarks
-        ]
-        start = f"From {quoted(first.origin)} at {fmt.listing(times, 'or')}"
+    timed = [each for each in landmarks if each.landmark is not None]
+    starts = [f"entry to {quoted(first.origin)}"] if len(timed) < len(landmarks) else []
+    if timed:
+        times = (
+            _times([each.given_landmark for each in timed], unit) if any(each.landmark for each in timed) else "time 0"
+        )
+        starts.append(f"{quoted(first.origin)} at {times}")
+    start = f"From {', or from '.join(starts)}"
     if first.spec.estimand == "first-exit":
         words = f"{start}: the first event within the next {horizons}."
     else:

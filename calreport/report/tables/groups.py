@@ -1,5 +1,6 @@
 """Results within groups: gaps, contrasts, trends, centres and coherence."""
 
+import itertools
 from collections.abc import Sequence
 
 from calreport import formatting as fmt
@@ -7,7 +8,7 @@ from calreport.report.elements import Block, Cell, Column, Judged, Table, text
 from calreport.report.sentences.answers import answer
 from calreport.report.sentences.phrases import TOO, direction_of
 from calreport.report.sentences.results import trend_places, trend_unit
-from calreport.report.tables.measures import ANSWER, accuracy_cells, accuracy_columns, stub
+from calreport.report.tables.measures import ANSWER, accuracy_cells, accuracy_columns, loosely, stub
 from calreport.report.view import EVERYBODY, Reader, View, group_name, keep_worst
 from calreport.results import Estimate, Place
 
@@ -48,7 +49,11 @@ def worst_of_each(reader: Reader, views: Sequence[View]) -> Table:
 
     columns = [stub(reader, views), text("Group of most concern"), Column(reader.nouns.capitalize())]
     columns += [reader.with_ci("Its gap, points"), ANSWER]
-    notes = [reader.gap_note, "As the most extreme of several, a group’s gap may overstate its error."]
+    notes = [
+        reader.gap_note,
+        "As the most extreme of several, a group’s gap may overstate its error.",
+        loosely(views, "groups"),
+    ]
     return Table(
         "worst-groups", "The group of most concern for each outcome", columns, reader.blocks(views, cells), notes
     )
@@ -63,9 +68,11 @@ def gaps(reader: Reader, views: Sequence[View], room: int) -> Table:
             *(reader.cell(place, each) for each in ("events", "predicted", "observed")),
             reader.cell(place, "gap", interval=True),
             reader.cell(place, "oe_ratio"),
-            Judged(TOO[direction_of(reader, gap.estimate or 0.0)], "bad")
-            if place in view.group_gravities
-            else MARGIN[gap.verdict],
+            (
+                Judged(TOO[direction_of(reader, gap.estimate or 0.0)], "bad")
+                if place in view.group_gravities
+                else MARGIN[gap.verdict]
+            ),
         ]
 
     shown = within_room(views, max((len(view.group_gaps()) for view in views), default=0), room)
@@ -82,9 +89,11 @@ def gaps(reader: Reader, views: Sequence[View], room: int) -> Table:
     total = sum(len(view.group_gaps()) for view in views)
     notes = [
         reader.gap_note,
-        "Too high, too low: beyond chance, allowing for the number of groups, and large enough to matter."
-        if any(view.group_gravities for view in shown)
-        else "",
+        (
+            "Too high, too low: beyond chance, allowing for the number of groups, and large enough to matter."
+            if any(view.group_gravities for view in shown)
+            else ""
+        ),
         "Within, outside: where the whole interval lies against the margin." if reader.settings.margin else "",
         left_out(sum(len(block.rows) for block in blocks), total, "gaps"),
     ]
@@ -92,7 +101,6 @@ def gaps(reader: Reader, views: Sequence[View], room: int) -> Table:
 
 
 def contrasts(reader: Reader, views: Sequence[View], room: int) -> Table:
-    """The joint test stands in the first row of its grouping."""
 
     def weight(pair: tuple[View, Estimate]) -> tuple[float, ...]:
         view, row = pair
@@ -103,28 +111,35 @@ def contrasts(reader: Reader, views: Sequence[View], room: int) -> Table:
     if not reader.full:
         every = [(view, row) for view, row in every if row.estimate is not None]
     blocks: dict[View, list[list[Cell]]] = {}
-    tested = set()
-    for view, row in keep_worst(every, reader.room(room), weight):
-        grouping = view.place.within(row.grouping)
-        blocks.setdefault(view, []).append(
+    shown = keep_worst(every, reader.room(room), weight)
+    for (view, grouping), pairs in itertools.groupby(shown, lambda pair: (pair[0], pair[1].grouping)):
+        test = reader.cell(view.place.within(grouping), "gap_test")
+        rows: list[list[Cell]] = [
             [
                 f"{_name(row)} vs {row.versus}",
                 reader.cell(row.place, "contrast", interval=True),
                 reader.cell(row.place, "simultaneous_contrast", interval=True),
-                "" if grouping in tested else reader.cell(grouping, "gap_test"),
+                "",
             ]
-        )
-        tested.add(grouping)
+            for _, row in pairs
+        ]
+        if len(reader.table.rows("contrast", view.place.within(grouping))) == 1:
+            rows[0][-1] = test
+        elif test:
+            rows.append([f"{grouping}: all groups", "", "", test])
+        blocks.setdefault(view, []).extend(rows)
     columns = [text("Comparison"), reader.with_ci("Contrast, points")]
     columns += [Column(f"Simultaneous {reader.level}\u00a0CI", "limits"), Column("Joint p")]
     notes = [
-        f"Contrast: the first group’s gap less the second’s, where a gap is {reader.sign}. The simultaneous intervals"
-        " allow for the number of contrasts, so use them when looking for the largest. Joint p: the test that all of a"
-        " grouping’s gaps are the same.",
-        left_out(sum(map(len, blocks.values())), len(every), "contrasts"),
+        (
+            f"Contrast: the first group’s gap less the second’s, where a gap is {reader.sign}. The simultaneous"
+            " intervals allow for the number of contrasts, so use them when looking for the largest. Joint p: the test"
+            " that all of a grouping’s gaps are the same."
+        ),
+        left_out(len(shown), len(every), "contrasts"),
     ]
-    rows = [Block(_heading(view), own) for view, own in blocks.items()]
-    return Table("contrasts", "Contrasts between groups’ gaps", columns, rows, notes)
+    headed = [Block(_heading(view), own) for view, own in blocks.items()]
+    return Table("contrasts", "Contrasts between groups’ gaps", columns, headed, notes)
 
 
 def trends(reader: Reader, views: Sequence[View]) -> Table:
@@ -177,7 +192,10 @@ def accuracy(reader: Reader, groups: Sequence[tuple[View, Place]]) -> Table:
             [_name(place), *accuracy_cells(view, place)]
         )
     rows = [Block(_heading(view), own) for view, own in blocks.items()]
-    note = f"{reader.nouns.capitalize()} within a group are often more alike, which lowers the AUC without any fault in the model."
+    note = (
+        f"{reader.nouns.capitalize()} within a group are often more alike, which lowers the AUC without any fault in"
+        " the model."
+    )
     return Table(
         "group-accuracy",
         "Discrimination and accuracy by group",
