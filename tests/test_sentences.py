@@ -79,7 +79,7 @@ def test_a_model_that_is_right_on_average_passes_only_if_nothing_else_is_wrong(f
 @pytest.mark.parametrize("sign", SIGNS)
 def test_a_drift_has_its_direction(sign):
     headline = flawed("falls behind", sign).headline
-    assert "drifts with “Year”" in headline
+    assert "drifts with Year, towards underestimating the risk" in headline
     assert "its predictions fall by" in headline
 
 
@@ -149,6 +149,13 @@ def test_a_yes_within_a_wide_margin_is_qualified():
     drawn = report(cohort(3000, illness=0.005), analysis={"margin": 0.05, "parts": ["gaps"]})
     assert "only within a margin that is wide" in drawn.headline
     assert "Yes* It predicted" in words(drawn.html("board"))
+
+
+def test_a_competing_outcome_whose_risk_hardly_varies_does_not_condemn_the_model():
+    drawn = report(patients(), target={"predictions": {"M": {"Ill": "risk", "Dead": "p_dead"}}}, analysis={"margin": 0.03})
+    assert [each.separation for each in drawn.results.conclusions] == ["yes", "no"]
+    assert drawn.headline.startswith("No problem found")
+    assert "does not tell high from low chances of “Dead”" in drawn.headline
 
 
 DOUBTFUL = {

@@ -15,6 +15,7 @@ from calreport.units import split_duration
 EVERYBODY = "Everybody"
 #: With more cohorts than this, a table's rows run through time under each outcome.
 FEW_COHORTS = 5
+LONG_TABLE = 36
 Item = TypeVar("Item")
 
 
@@ -83,7 +84,7 @@ class Reader:
     @cached_property
     def faults(self) -> list[Fault]:
         """The worst first. Of a state and its mirror image, the one that is an event comes first."""
-        every = [Fault(view, problem) for view in self.views for problem in view.conclusion.problems]
+        every = [fault for view in self.views for fault in view.faults()]
         return sorted(
             every, key=lambda each: (each.problem.secondary, -round(each.problem.gravity, 6), each.view.derived)
         )
@@ -182,8 +183,12 @@ class Reader:
         """A row for each view, under headings that say what its own label does not."""
         through_time = self.through_time(views)
         rows: dict[str, list[list[Cell]]] = {}
-        for view in views:
-            if through_time:
+        outcomes = list(dict.fromkeys(view.outcome for view in views))
+        for view in sorted(views, key=lambda view: outcomes.index(view.outcome)) if through_time else views:
+            if through_time and len(views) > LONG_TABLE and len(outcomes) > 1:
+                # A heading would be pages away from its last rows.
+                heading, label = "", view.label
+            elif through_time:
                 heading, label = view.outcome, view.run_label
             else:
                 heading, label = view.run_label, view.outcome
@@ -279,7 +284,21 @@ class View:
         return self.reader.results.series_at(self.place, kind)
 
     def faults(self, question: Question | None = None) -> list[Fault]:
-        return [Fault(self, each) for each in self.conclusion.problems if question in (None, each.question)]
+        """Without the incidental problems, which are no reason to distrust the model."""
+        own = [each for each in self.conclusion.problems if not each.incidental]
+        return [Fault(self, each) for each in own if question in (None, each.question)]
+
+    @property
+    def is_flat(self) -> bool:
+        """Whether the model does not separate this outcome, though it does the one that it is for."""
+        return any(each.incidental for each in self.conclusion.problems)
+
+    @property
+    def overall(self) -> str:
+        """The conclusion's, with incidental problems aside."""
+        if self.is_flat and not self.faults():
+            return "no-problem-found" if self.conclusion.average == "yes" else "unsettled"
+        return self.conclusion.overall
 
     def gravity(self, question: Question | None = None) -> float:
         return max((each.problem.gravity for each in self.faults(question) if not each.problem.secondary), default=0.0)

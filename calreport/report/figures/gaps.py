@@ -78,11 +78,22 @@ def forest_panel(views: Sequence[View], groups: Sequence[Place], title: str, **l
     )
 
 
-def forest(views: Sequence[View], name: str = "groups", caption: str = "The gap in each group") -> Figure:
-    """A panel for each view, side by side, which it shares with the other models of its outcome."""
+def forest(
+    views: Sequence[View], name: str = "groups", caption: str = "The gap in each group", *, with_trends: bool = True
+) -> Figure:
+    """A panel for each view, side by side, which it shares with the other models of its outcome.
+
+    `with_trends` leaves the ordered groupings to their own figure.
+    """
     reader = views[0].reader
     few = firsts(
-        (each for view in views for each in view.groupings if len(each.groups) <= MANY_GROUPS), lambda each: each.name
+        (
+            each
+            for view in views
+            for each in view.groupings
+            if len(each.groups) <= MANY_GROUPS and not (each.per and with_trends)
+        ),
+        lambda each: each.name,
     )
     order = list(dict.fromkeys(each.model for view in views for each in view.rivals))
     groups = worst_groups(views, FOREST_ROWS if len(order) == 1 else FOREST_ROWS // len(order), few)

@@ -148,7 +148,7 @@ class ForestPanel(GapPanel):
 
     def _row_heights(self, style: Style) -> Floats:
         least = LINE + 0.015 + 0.06 * max(0, len(self.order) - 1)
-        return np.array([max(least, height_of(label) + 0.015) for label in self._labels(style)])
+        return np.array([max(least, 1.1 * height_of(label)) for label in self._labels(style)])
 
     def height(self, style: Style, width: float) -> float:
         return max(0.7, float(self._row_heights(style).sum()) + LINE + 0.05)
@@ -172,7 +172,9 @@ class ForestPanel(GapPanel):
                     axes.plot(
                         np.full(beyond.sum(), edge), heads[beyond], arrow, color=GREY, markersize=4, clip_on=False
                     )
-        axes.set_yticks(middles if self.labelled else [], self._labels(style) if self.labelled else [])
+        axes.set_yticks(
+            middles if self.labelled else [], self._labels(style) if self.labelled else [], linespacing=1.05
+        )
         axes.tick_params(axis="y", length=0, pad=4)
         axes.spines["left"].set_visible(False)
         axes.set(xlim=self.span, ylim=(heights.sum(), -LINE - 0.05))

@@ -85,7 +85,7 @@ def _subjects(reader: Reader) -> Section:
         parts += [
             curves.follow_up(each, f"follow-up-{index}") for index, each in enumerate(subjects.populations(reader))
         ]
-    elif study.has_censoring(reader):
+    elif reader.table.value(view.place.of(None), "censored") != 0:
         parts.append(curves.follow_up(view))
     return Section("subjects", "What was validated, and in whom", parts)
 
@@ -184,7 +184,7 @@ def _groups(reader: Reader) -> Section:
         *_forests(reader, reader.outcomes(views, "groups")),
         gaps.funnels(main),
         gaps.trends(along[:6], reader),
-        groups.worst_of_each(reader, reader.tabled if len(reader.tabled) > 1 else []),
+        groups.worst_of_each(reader),
         Paragraph(
             fmt.sentences(
                 study.prespecification(reader),
@@ -217,6 +217,7 @@ def _separation(reader: Reader) -> Section:
             " does not assess that."
         )
     failing = [view for view in spoken_of(reader, "separation") if view.conclusion.separation == "no"]
+    explained = fmt.sentences(explained, limits.flat(reader))
     return _question(
         "separation", [*about_each(failing, results.separation), Paragraph(explained), measures.accuracy(reader)]
     )

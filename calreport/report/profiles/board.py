@@ -61,7 +61,7 @@ def _pictures(reader: Reader, faults: list[Fault], summary: Summary) -> list[Fig
 
     figures = []
     if in_groups := views("group"):
-        figures.append(gaps.forest(reader.outcomes(in_groups, "groups")[:3]))
+        figures.append(gaps.forest(reader.outcomes(in_groups, "groups")[:3], with_trends=False))
     figures.append(gaps.funnels([reader.focus]))
     figures.append(gaps.trends([(view, gaps.ordered(view)[0]) for view in views("drift")][:2], reader))
     curved = views("average", "too-extreme", "too-alike", "risk-group", "curve", "no-separation", "inverted")

@@ -174,7 +174,7 @@ def _pictures(reader: Reader, room: Room) -> list[Figure]:
     ):
         panels["The gap in groups."] = forest
     if third:
-        panels["The gap that the headline names."] = replace(third, y_label="Gap, points")
+        panels["The gap that the headline names."] = third
     # Labels make a forest wider than its neighbours.
     shares = [1.25 if isinstance(panel, ForestPanel) else 1.0 for panel in panels.values()]
     return [
@@ -195,7 +195,7 @@ def _worst_view(views: Sequence[View]) -> View:
     order = {"problem": 2, "unsettled": 1, "no-problem-found": 0}
     return max(
         views,
-        key=lambda view: (view is view.reader.focus, order[view.conclusion.overall], view.gravity(), not view.stays),
+        key=lambda view: (view is view.reader.focus, order[view.overall], view.gravity(), not view.stays),
     )
 
 
@@ -234,7 +234,7 @@ def _numbers(reader: Reader, others: Sequence[View], room: Room) -> Table:
     # The first answer explains the mark where it has it.
     explained = answer(primary, "average") is LOOSELY
     marked = any(each.answer is LOOSELY for each in replies(primary)) or any(
-        view.conclusion.wide_margin and view.conclusion.overall == "no-problem-found" for view in others
+        view.conclusion.wide_margin and view.overall == "no-problem-found" for view in others
     )
     note = fmt.sentences(
         f"Gap: {reader.sign}. O/E: observed over predicted.",
@@ -249,7 +249,7 @@ def _cell(views: Sequence[View]) -> Cell:
         return ""
     worst = _worst_view(views)
     words = {"problem": "Found", "no-problem-found": "Not found", "unsettled": "Unsettled"}
-    return Judged(words[worst.conclusion.overall], verdict(worst).tone)
+    return Judged(words[worst.overall], verdict(worst).tone)
 
 
 def _grid(reader: Reader) -> Table | None:
@@ -286,9 +286,7 @@ def _grid(reader: Reader) -> Table | None:
 def _by_verdict(others: Sequence[View]) -> Paragraph:
     named: dict[str, list[str]] = {"problem": [], "unsettled": [], "no-problem-found": []}
     for view in sorted(others, key=lambda view: -view.gravity()):
-        named[view.conclusion.overall].append(
-            quoted(view.run_label if view.info is not view.reader.primary.info else view.label)
-        )
+        named[view.overall].append(quoted(view.run_label if view.info is not view.reader.primary.info else view.label))
     openings = {"problem": "Problem found", "unsettled": "Unsettled", "no-problem-found": "No problem found"}
     listed = [
         f"{openings[overall]}: {shortened(names, 4 if overall == 'problem' else 2)}."
@@ -306,7 +304,7 @@ def _limits(reader: Reader, room: Room, all_said: bool) -> str:
     if view.info.adjusted and not (all_said and limits.adjustment_matters(view)):
         notes.append(limits.adjustment(view))
     if not all_said:
-        notes.append("" if view.conclusion.average == "no" else limits.too_small(view))
+        notes += ["" if view.conclusion.average == "no" else limits.too_small(view), limits.flat(reader)]
     if view.conclusion.average == "unsettled":
         notes.append(limits.wide_margin(view))
     notes += [

@@ -50,6 +50,8 @@ def answer(view: View, question: Question) -> Judged:
     own = getattr(view.conclusion, question)
     if own == "yes" and question in ("average", "range", "groups") and view.conclusion.wide_margin:
         return LOOSELY
+    if question == "separation" and view.is_flat:
+        return Judged("No", "open")
     return ANSWERS[own]
 
 
@@ -57,7 +59,9 @@ def verdict(view: View) -> Judged:
     """All the answers in a few words."""
     if faults := view.faults():
         return Judged(problems.brief(faults[0]), "bad")
-    if view.conclusion.overall == "no-problem-found":
+    if view.is_flat:
+        return Judged("Does not separate", "open")
+    if view.overall == "no-problem-found":
         return (
             Judged("No problem found*", "open") if view.conclusion.wide_margin else Judged("No problem found", "good")
         )

@@ -41,7 +41,7 @@ def headline(reader: Reader) -> Headline:
         return _no_estimate(reader, serious)
     if serious:
         return _undermined(reader, serious)
-    if reader.primary.conclusion.overall == "no-problem-found":
+    if reader.primary.overall == "no-problem-found":
         return _no_problem(reader)
     return _unsettled(reader)
 
@@ -75,7 +75,7 @@ def _onset(fault: Fault) -> tuple[str, str]:
     else:
         span = f" at {shortened([view.horizon for view in found], 3)}"
     sound = 0
-    while sound < first and views[sound].conclusion.overall == "no-problem-found":
+    while sound < first and views[sound].overall == "no-problem-found":
         sound += 1
     if not sound:
         return span, ""
@@ -154,10 +154,10 @@ def _bridge(reader: Reader) -> str:
     view = reader.primary
     if view is reader.focus:
         return ""
-    if view.conclusion.overall == "problem":
+    if view.overall == "problem":
         stands = "which has a problem too"
     else:
-        stands = "where no problem is found" if view.conclusion.overall == "no-problem-found" else "which is unsettled"
+        stands = "where no problem is found" if view.overall == "no-problem-found" else "which is unsettled"
     if view in reader.focus.rivals:
         return f"The answers below are for {the_model(view)}, {stands}."
     by = f" by {the_model(view)}" if reader.several_models else ""
@@ -241,7 +241,7 @@ def _clearly_off(view: View) -> bool:
 
 def _elsewhere(reader: Reader) -> str:
     """What is unsettled beside the primary outcome."""
-    others = [view for view in reader.events if view is not reader.primary and view.conclusion.overall == "unsettled"]
+    others = [view for view in reader.events if view is not reader.primary and view.overall == "unsettled"]
     if off := [view for view in others if _clearly_off(view)]:
         view = max(off, key=lambda each: abs(each.judged_gap.estimate or 0.0))
         return f"For {quoted(view.label)}, predictions are {allowed(reader, view.judged_gap)}, which may matter."
@@ -279,7 +279,7 @@ def _no_problem(reader: Reader) -> Headline:
             parts.append(f"The data do not settle whether it {fmt.listing(unsettled, 'or')}.")
     if conclusion.wide_margin:
         parts.append("Being within so wide a margin says little.")
-    parts.append(_elsewhere(reader))
+    parts += [_elsewhere(reader), limits.flat(reader)]
     if limits.adjustment_matters(view):
         parts.append(limits.adjustment(view))
     advice = "find out whether using it improves decisions, and keep checking it in use."
@@ -326,5 +326,7 @@ def _unsettled(reader: Reader) -> Headline:
     if any(_clearly_off(each) for each in reader.events if each is not view):
         room += f" {_elsewhere(reader)}"
     adjusted = limits.adjustment(view) if limits.adjustment_matters(view) else ""
-    lead, detail = _with_comparison(reader, label, statement, fmt.sentences(numbers, room, adjusted))
+    lead, detail = _with_comparison(
+        reader, label, statement, fmt.sentences(numbers, room, limits.flat(reader), adjusted)
+    )
     return Headline("open", lead, detail, advice)

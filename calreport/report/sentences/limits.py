@@ -11,6 +11,7 @@ from calreport.report.sentences.phrases import (
     quoted,
     shortened,
     the_margin,
+    the_model,
     the_outcome,
 )
 from calreport.report.typesetting import value_text
@@ -211,6 +212,15 @@ def prediction_age(reader: Reader) -> str:
         f"Predictions used at {view.landmark} were typically {view.span(median)} old, and one in ten over"
         f" {view.span(oldest)}."
     )
+
+
+def flat(reader: Reader) -> str:
+    """The outcomes that the primary model does not separate, though it is not meant for them."""
+    own = [view for view in reader.views if view.is_flat and view.model == reader.primary.model]
+    names = list(dict.fromkeys(map(the_outcome, [view for view in own if not view.derived] or own)))
+    if not names:
+        return ""
+    return f"{fmt.capital(the_model(reader.primary))} does not tell high from low chances of {shortened(names, 2)}, which may simply vary little."
 
 
 def hidden(reader: Reader) -> str:

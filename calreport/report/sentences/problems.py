@@ -27,8 +27,8 @@ def claim(fault: Fault, time: str = "") -> str:
         case "group":
             return f"{errs(problem.direction)} {chance} {in_the_group(fault.place)}"
         case "drift":
-            drifts = "drifts over time" if is_over_time(fault) else f"drifts with {quoted(problem.grouping or '')}"
-            return f"{drifts} in its predictions of {outcome}"
+            drifts = "drifts over time" if is_over_time(fault) else f"drifts with {problem.grouping}"
+            return f"{drifts}, towards {'under' if _falls_behind(fault) else 'over'}estimating {chance}"
         case "too-extreme":
             return f"gives predictions of {outcome} that are too extreme"
         case "too-alike":
@@ -61,6 +61,13 @@ def brief(fault: Fault) -> str:
         "inverted": "Reversed",
         "harm": "Worse than no model",
     }[fault.problem.kind]
+
+
+def _falls_behind(fault: Fault) -> bool:
+    """Whether predictions sink against what happened, along a drift's grouping."""
+    reader = fault.view.reader
+    change = reader.table.value(fault.view.place.within(fault.problem.grouping), "trend_change")
+    return fmt.direction(change or 0.0, reader.results.gap_sign) == "under"
 
 
 def is_over_time(fault: Fault) -> bool:
@@ -133,10 +140,9 @@ def drift_ends(fault: Fault) -> str:
     change = view.reader.table.value(view.place.within(problem.grouping), "trend_change")
     if change is None:
         return ""
-    falls_behind = fmt.direction(change, view.reader.results.gap_sign) == "under"
     span = "Over the period" if is_over_time(fault) else "From the first group to the last"
     return (
-        f"{span}, its predictions {'fall' if falls_behind else 'rise'} by {fmt.size(change, view.reader.places)}"
+        f"{span}, its predictions {'fall' if _falls_behind(fault) else 'rise'} by {fmt.size(change, view.reader.places)}"
         " against what happened."
     )
 

@@ -184,8 +184,10 @@ def in_groups(view: View) -> str:
         rest = len(own) - NAMED_GROUPS
         further = f", and off in {fmt.plural(rest, 'further group')}" if rest > 0 else ""
         opening = f"Predictions were {fmt.listing([_group_error(each) for each in own[:NAMED_GROUPS]])}{further}."
+    elif any(each.problem.kind == "drift" for each in view.faults("groups")):
+        return ""
     elif faults:
-        opening = f"The groups shared the overall error: predictions were, for one, {_group_error(faults[0])}."
+        opening = f"The groups shared the overall error: at worst, predictions were {_group_error(faults[0])}."
     elif view.conclusion.groups == "yes":
         opening = f"Every group’s interval lay within the {the_margin(view)}."
     elif view.conclusion.groups == "not-assessed":
@@ -243,9 +245,9 @@ def separation(view: View) -> str:
     measures = f"the AUC was {stated(reader, view.place, 'auc', places=2)}"
     if view.value("brier") is not None:
         measures += f" and the Brier score {stated(reader, view.place, 'brier', places=score_places(view))}"
-    if not faults:
+    if view.conclusion.separation != "no":
         return f"{fmt.capital(measures)}."
-    if faults[0].problem.kind == "inverted":
+    if faults and faults[0].problem.kind == "inverted":
         return f"Higher predictions went with fewer outcomes: {measures}."
     return f"Discrimination was little or no better than chance: {measures}."
 

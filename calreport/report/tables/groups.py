@@ -13,7 +13,7 @@ from calreport.report.view import EVERYBODY, Reader, View, group_name, keep_wors
 from calreport.results import Estimate, Place
 
 MARGIN = {"within-margin": "within", "outside-margin": "outside", "inconclusive": "unsettled", None: ""}
-STATES_ACROSS = 4
+STATES_ACROSS, WORST_ROWS = 4, 24
 
 
 def _name(row: Estimate | Place) -> str:
@@ -36,8 +36,10 @@ def within_room(views: Sequence[View], rows_each: int, room: int) -> list[View]:
     return reader.chosen(views, max(1, reader.room(room) // max(1, rows_each)), "groups") if reader else []
 
 
-def worst_of_each(reader: Reader, views: Sequence[View]) -> Table:
+def worst_of_each(reader: Reader) -> Table:
     """The answer for each outcome, with the group that most concerns it."""
+    every = reader.tabled if len(reader.tabled) > 1 else []
+    views = reader.chosen(every, reader.room(WORST_ROWS), "groups")
 
     def cells(view: View) -> list[Cell]:
         gaps = [gap for gap in view.group_gaps() if gap.estimate is not None]
@@ -53,6 +55,7 @@ def worst_of_each(reader: Reader, views: Sequence[View]) -> Table:
         reader.gap_note,
         "As the most extreme of several, a group’s gap may overstate its error.",
         loosely(views, "groups"),
+        left_out(len(views), len(every), "outcomes"),
     ]
     return Table(
         "worst-groups", "The group of most concern for each outcome", columns, reader.blocks(views, cells), notes

@@ -7,7 +7,7 @@ from calreport.report.elements import Block, Cell, Column, Judged, Table, text
 from calreport.report.sentences import models
 from calreport.report.sentences.answers import LOOSELY, WIDE_MARGIN_NOTE, answer
 from calreport.report.sentences.results import score_places
-from calreport.report.view import Reader, View
+from calreport.report.view import LONG_TABLE, Reader, View
 from calreport.results import Comparison, Place, Question
 
 ANSWER = Column("Answer", "word")
@@ -31,6 +31,8 @@ def stub(reader: Reader, views: Sequence[View]) -> Column:
 
 
 def overall(reader: Reader) -> Table:
+    views = reader.views if len(reader.views) <= LONG_TABLE else reader.tabled
+
     def cells(view: View) -> list[Cell]:
         return [
             reader.cell(view.place, "events"),
@@ -41,15 +43,15 @@ def overall(reader: Reader) -> Table:
             answer(view, "average"),
         ]
 
-    columns = [stub(reader, reader.views), Column("Events"), Column("Predicted, %")]
+    columns = [stub(reader, views), Column("Events"), Column("Predicted, %")]
     columns += [*map(reader.with_ci, ["Observed, %", "Gap, points", "O/E"]), ANSWER]
     notes = [
         reader.gap_note,
         "O/E: observed over predicted. Events: those seen with the outcome.",
         margins(reader),
-        loosely(reader.views, "average"),
+        loosely(views, "average"),
     ]
-    return Table("overall", "Predicted and observed probabilities", columns, reader.blocks(reader.views, cells), notes)
+    return Table("overall", "Predicted and observed probabilities", columns, reader.blocks(views, cells), notes)
 
 
 def loosely(views: Sequence[View], question: Question) -> str:
