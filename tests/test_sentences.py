@@ -152,7 +152,9 @@ def test_a_yes_within_a_wide_margin_is_qualified():
 
 
 def test_a_competing_outcome_whose_risk_hardly_varies_does_not_condemn_the_model():
-    drawn = report(patients(), target={"predictions": {"M": {"Ill": "risk", "Dead": "p_dead"}}}, analysis={"margin": 0.03})
+    drawn = report(
+        patients(), target={"predictions": {"M": {"Ill": "risk", "Dead": "p_dead"}}}, analysis={"margin": 0.03}
+    )
     assert [each.separation for each in drawn.results.conclusions] == ["yes", "no"]
     assert drawn.headline.startswith("No problem found")
     assert "does not tell high from low chances of “Dead”" in drawn.headline

@@ -167,13 +167,14 @@ def funnel_panel(view: View, grouping: GroupingInfo, title: str) -> FunnelPanel 
     )
 
 
+def crowded(view: View) -> list[GroupingInfo]:
+    return [each for each in view.groupings if len(each.groups) > MANY_GROUPS and not each.per]
+
+
 def funnels(views: Sequence[View]) -> Figure:
     reader = views[0].reader
     drawn = [
-        funnel_panel(view, grouping, f"{grouping.name}: {view.label}")
-        for view in views
-        for grouping in view.groupings
-        if len(grouping.groups) > MANY_GROUPS and not grouping.per
+        funnel_panel(view, grouping, f"{grouping.name}: {view.label}") for view in views for grouping in crowded(view)
     ]
     panels = [panel for panel in drawn if panel][: reader.room(4)]
     note = (
@@ -249,7 +250,7 @@ def over_time(reader: Reader, views: Sequence[View]) -> Figure:
     panels = []
     for own in keep_worst(list(outcomes.values()), reader.room(4), lambda own: max(each.gravity() for each in own)):
         dimension = longer_dimension(own[0]) or "horizon"
-        lines = firsts(own, lambda view, dimension=dimension: view.along(dimension)[0].place)  # type: ignore[misc]
+        lines = list(dict.fromkeys(view.along(dimension)[0] for view in own))
         repeated = sum(destination == own[0].destination for _, _, destination in outcomes) > 1
         panels.append(
             time_panel(lines, dimension, f"{own[0].outcome} ({own[0].spec.name})" if repeated else own[0].outcome)

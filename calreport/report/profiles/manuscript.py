@@ -165,7 +165,7 @@ def _panels(reader: Reader) -> list[tuple[str, Panel]]:
             )
         )
     grouped = shared.spoken_of(reader, "groups")[0]
-    many = [each for each in grouped.groupings if len(each.groups) > gaps.MANY_GROUPS and not each.per]
+    many = gaps.crowded(grouped)
     if many and (funnel := gaps.funnel_panel(grouped, many[0], f"By {many[0].name}")):
         panels.append(
             (f"Gaps against the groups’ sizes, for {grouped.label}; dashed lines show the reach of chance", funnel)

@@ -119,6 +119,12 @@ def warning(reader: Reader, finding: Finding) -> str:
     return f"{finding.title}{f' ({place})' if place else ''}."
 
 
+def remedy(finding: Finding, reader: Reader) -> str:
+    if finding.code == APPARENT:
+        return f"validate the model in {reader.nouns} who were not used to develop it."
+    return fmt.uncapital(finding.remedy)
+
+
 def _depends_on(view: View) -> str:
     return fmt.listing([DEPENDS_ON[each] for each in view.info.censoring_depends_on])
 
@@ -220,7 +226,8 @@ def flat(reader: Reader) -> str:
     names = list(dict.fromkeys(map(the_outcome, [view for view in own if not view.derived] or own)))
     if not names:
         return ""
-    return f"{fmt.capital(the_model(reader.primary))} does not tell high from low chances of {shortened(names, 2)}, which may simply vary little."
+    model = fmt.capital(the_model(reader.primary))
+    return f"{model} does not tell high from low chances of {shortened(names, 2)}, which may simply vary little."
 
 
 def hidden(reader: Reader) -> str:

@@ -28,7 +28,9 @@ def claim(fault: Fault, time: str = "") -> str:
             return f"{errs(problem.direction)} {chance} {in_the_group(fault.place)}"
         case "drift":
             drifts = "drifts over time" if is_over_time(fault) else f"drifts with {problem.grouping}"
-            return f"{drifts}, towards {'under' if _falls_behind(fault) else 'over'}estimating {chance}"
+            if _falls_behind(fault) != (problem.direction == "under"):
+                return f"{drifts}, and at first {errs(problem.direction)} {chance}"
+            return f"{drifts}, towards {problem.direction}estimating {chance}"
         case "too-extreme":
             return f"gives predictions of {outcome} that are too extreme"
         case "too-alike":
@@ -135,16 +137,14 @@ def _among(who: str, fault: Fault) -> str:
 
 
 def drift_ends(fault: Fault) -> str:
-    """The gap at each end of an ordered grouping."""
+    """How far the gap moves along an ordered grouping."""
     view, problem = fault
     change = view.reader.table.value(view.place.within(problem.grouping), "trend_change")
     if change is None:
         return ""
     span = "Over the period" if is_over_time(fault) else "From the first group to the last"
-    return (
-        f"{span}, its predictions {'fall' if _falls_behind(fault) else 'rise'} by {fmt.size(change, view.reader.places)}"
-        " against what happened."
-    )
+    move = "fall" if _falls_behind(fault) else "rise"
+    return f"{span}, its predictions {move} by {fmt.size(change, view.reader.places)} against what happened."
 
 
 def harm(fault: Fault) -> str:
