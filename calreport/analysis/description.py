@@ -9,8 +9,8 @@ from calreport.disclosure.coarsening import smallest_piece
 from calreport.estimators.arrays import Floats
 from calreport.estimators.outcome import Cause
 from calreport.estimators.sample import Sample
-from calreport.inputs.cohort import Cohort, group_sizes
-from calreport.inputs.groupings import Grouping
+from calreport.inputs.cohort import Cohort
+from calreport.inputs.groupings import Grouping, group_sizes
 from calreport.inputs.states import States
 from calreport.inputs.targets import TargetCohort
 from calreport.results import GroupingInfo, Tally, TargetInfo, located

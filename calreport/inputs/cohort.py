@@ -1,22 +1,19 @@
 """From a Study and its files to a checked Cohort, with every problem that can be found reported at once."""
 
-import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
-from calreport import limits
-from calreport.errors import InputError, Problems, quoted, suggestion
+from calreport.errors import InputError, Problems
 from calreport.estimators.arrays import Floats, Ints
-from calreport.inputs import long_layouts, single_exit, wide
+from calreport.inputs import checks, long_layouts, single_exit, wide
 from calreport.inputs.accounting import LeftOut
-from calreport.inputs.codes import fold
 from calreport.inputs.design import Design, read_design, read_weights
 from calreport.inputs.groupings import Grouping
 from calreport.inputs.imputations import Imputations, OneImputation
-from calreport.inputs.periods import Line
+from calreport.inputs.lines import Line
 from calreport.inputs.prediction_rows import PredictionRows, predictions_table
 from calreport.inputs.predictions import read_predictions
 from calreport.inputs.sources import Sources
@@ -24,11 +21,7 @@ from calreport.inputs.states import Outcomes, States
 from calreport.inputs.subgroups import add_groupings, read_characteristics, read_subject_groupings
 from calreport.inputs.subjects import Subjects, read_subjects
 from calreport.inputs.targets import Selection, TargetCohort, assemble, check_states, select, target_place
-from calreport.study import MISSING_GROUP, Characteristic, Intervals, Msdata, MultiState, StateAtHorizon, Study, Wide
-
-MAX_GROUPS_FOR_ALL_PAIRS = 5
-#: Fewer subjects than this could all have entered a state on their last day by chance.
-ENTRIES_THAT_SHOW_AN_END = 10
+from calreport.study import Characteristic, Intervals, Msdata, StateAtHorizon, Study, Wide
 
 
 @dataclass(frozen=True)
@@ -53,25 +46,11 @@ class Cohort:
     repeated_rows: int
 
 
-def contrast_pairs(sizes: dict[str, int], reference: str | None) -> list[tuple[str, str]]:
-    """The (group, versus) pairs of a grouping, from the sizes of its groups."""
-    groups = [label for label, size in sizes.items() if size and label != MISSING_GROUP]
-    if reference not in groups:
-        if len(groups) <= MAX_GROUPS_FOR_ALL_PAIRS:
-            return [(later, earlier) for earlier, later in itertools.combinations(groups, 2)]
-        reference = max(groups, key=lambda label: sizes[label])
-    return [(group, reference) for group in groups if group != reference]
-
-
-def group_sizes(grouping: Grouping) -> dict[str, int]:
-    return dict(zip(grouping.labels, np.bincount(grouping.codes, minlength=len(grouping.labels)).tolist(), strict=True))
-
-
 def read_cohorts(study: Study, sources: Sources, keep_frame: bool = False) -> list[Cohort]:
     """One for each imputation."""
     problems = Problems()
-    _check_destinations(study, problems)
-    _check_ids_stay_hidden(study, problems)
+    checks.check_destinations(study, problems)
+    checks.check_ids_stay_hidden(study, problems)
     cohorts: list[Cohort] = []
     imputations = Imputations(study.data, sources) if study.data.imputation else None
     own_sources = sources
@@ -95,7 +74,7 @@ def read_cohorts(study: Study, sources: Sources, keep_frame: bool = False) -> li
     targets = add_groupings(
         study, [each.targets for each in cohorts], subjects, by_column, [each.design.entry for each in cohorts]
     )
-    _check_size(targets[0])
+    checks.check_size(targets[0])
     analysed = cohorts[0].analysed
     if study.analysis.interval == "bootstrap" and not study.data.id:
         analysed = _in_order_of_values(analysed, targets[0])
@@ -139,7 +118,8 @@ def _read_further(
     study: Study, imputations: Imputations, first_subjects: Subjects, first: Cohort, keep_frame: bool
 ) -> Iterator[tuple[Subjects, Cohort]]:
     """The imputations after the first, with their subjects in its order."""
-    numbers, (first_sampled, _) = imputations.numbers, _sampled(study, first_subjects)
+    numbers = imputations.numbers
+    first_sampled, _ = _sampled(study, first_subjects)
     if not numbers:
         first_subjects.table_with(imputations.column)  # Raises, as no file has the column.
     for index, number in enumerate(numbers[1:], start=1):
@@ -188,16 +168,18 @@ def _read(
     problems, outcomes = Problems(), None
     with problems.collect():
         outcomes = _read_outcomes(study, subjects, sources)
-        _refuse_undeclared_ends(study, outcomes)
+        checks.refuse_undeclared_ends(study, outcomes)
     has_outcome = np.ones(len(subjects), dtype=bool) if outcomes is None else ~outcomes.missing
     if not has_outcome.any():
         problems.add(f"{subjects.tables[0].name}: no subject has an outcome.")
     selections = _select_all(study, outcomes, subjects, sources, problems)
     if outcomes and study.data.missing == "refuse":
-        missing = [*outcomes.missing_problems, *(each for s in selections for each in s.predictions.missing_problems)]
-        problems.found.extend(map(str, missing))
+        problems.found.extend(map(str, outcomes.missing_problems))
+        for selection in selections:
+            problems.found.extend(map(str, selection.predictions.missing_problems))
     with problems.collect():
-        design = read_design(study, subjects, has_outcome | ~has_outcome.any(), weights, entry)
+        needed = has_outcome if has_outcome.any() else np.ones(len(subjects), dtype=bool)
+        design = read_design(study, subjects, needed, weights, entry)
     problems.raise_any()
 
     assert outcomes is not None
@@ -209,16 +191,16 @@ def _read(
     ]
     order = subjects.in_id_order() if study.analysis.interval == "bootstrap" else np.arange(len(subjects))
     return Cohort(
-        outcomes.states,
-        outcomes.history.transition_counts,
-        [assemble(study, selection, outcomes, design) for selection in selections],
-        subjects.in_file + outcomes.without_subject,
-        [each for each in left_out if each.count],
-        [],
-        design,
-        order[has_outcome[order]],
-        subjects.frame() if keep_frame else None,
-        subjects.repeated_rows,
+        states=outcomes.states,
+        transitions=outcomes.history.transition_counts,
+        targets=[assemble(study, selection, outcomes, design) for selection in selections],
+        total=subjects.in_file + outcomes.without_subject,
+        left_out=[each for each in left_out if each.count],
+        characteristics=[],
+        design=design,
+        analysed=order[has_outcome[order]],
+        frame=subjects.frame() if keep_frame else None,
+        repeated_rows=subjects.repeated_rows,
     )
 
 
@@ -231,21 +213,6 @@ def _read_outcomes(study: Study, subjects: Subjects, sources: Sources) -> Outcom
     if isinstance(outcome, Wide):
         return wide.read_wide(study, outcome, subjects)
     return single_exit.read_time_to_event(study, outcome, subjects)
-
-
-def _refuse_undeclared_ends(study: Study, outcomes: Outcomes) -> None:
-    """Were death not listed as absorbing, everybody who dies would count as lost to follow-up."""
-    history, states = outcomes.history, outcomes.states
-    if not isinstance(study.outcome, MultiState) or all(each.estimand == "first-exit" for each in study.targets):
-        return
-    moves = history.transition_counts
-    followed = np.bincount(history.state, history.stop > history.start, len(states.names)) > 0
-    entered = moves.sum(axis=0) >= (ENTRIES_THAT_SHOW_AN_END if study.outcome.absorbing else 1)
-    if ends := states.named(entered & ~followed & ~moves.any(axis=1) & ~states.absorbing):
-        raise InputError(
-            f"outcome.absorbing: nobody is followed after entering {quoted(ends)}. If it cannot be left, list it as "
-            "absorbing. Otherwise, add the follow-up in it."
-        )
 
 
 def _select_all(
@@ -271,45 +238,3 @@ def _select_all(
                         everybody = np.arange(len(subjects))
                         read_predictions(target, window, subjects, file, everybody, np.zeros(len(subjects)))
     return selections
-
-
-def _check_ids_stay_hidden(study: Study, problems: Problems) -> None:
-    shown = [("where", column) for column in study.data.where]
-    shown += [("where", column) for target in study.targets for column in target.predictions_where]
-    shown += [(f'subgroup "{spec.name}"', spec.column) for spec in study.subgroups if spec.column]
-    shown += [("report.characteristics", each.column) for each in study.report.described]
-    ids = {fold(column) for column in (study.data.id, study.data.patient) if column}
-    for key, column in shown:
-        if fold(column) in ids:
-            problems.add(
-                f'{key}: "{column}" is the id, and no output may show ids. Use categories, or a measurement with cuts.'
-            )
-
-
-def _check_destinations(study: Study, problems: Problems) -> None:
-    known = [name for target in study.targets for model in target.predictions for name in target.destinations(model)]
-    named = {f'subgroup "{spec.name}", predicted': spec.predicted for spec in study.subgroups if spec.predicted}
-    if isinstance(study.analysis.margin, dict):
-        named |= {f"analysis.margin.{name}": name for name in study.analysis.margin}
-    for key, name in named.items():
-        if name not in known:
-            problems.add(f'{key}: no model predicts "{name}". {suggestion(name, known, "destinations")}')
-
-
-def _check_size(targets: Sequence[TargetCohort]) -> None:
-    gaps = contrasts = 0
-    for target in targets:
-        gaps += sum(map(len, target.predictions.values()))
-        for grouping in target.groupings:
-            destinations, sizes = (
-                sum(len(target.predictions[model]) for model in grouping.models),
-                group_sizes(grouping),
-            )
-            gaps += destinations * len(sizes)
-            contrasts += destinations * len(contrast_pairs(sizes, grouping.reference))
-    for count, limit, what in ((gaps, limits.GAPS, "gaps"), (contrasts, limits.CONTRASTS, "comparisons")):
-        if count > limit:
-            raise InputError(
-                f"The study asks for {count:,} {what}, and the limit is {limit:,}. Use fewer groups, or split the"
-                " study."
-            )

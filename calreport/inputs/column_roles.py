@@ -10,8 +10,8 @@ import pyarrow.compute as pc
 from calreport.errors import InputError
 from calreport.estimators.arrays import Floats
 from calreport.inputs.codes import code_key
+from calreport.inputs.lines import kind_of
 from calreport.inputs.numbers import read_numbers
-from calreport.inputs.periods import kind_of
 from calreport.inputs.table import Table
 
 FEW_VALUES = 12
@@ -32,7 +32,7 @@ NAMES = {
 
 
 @dataclass(frozen=True, eq=False)
-class Column:
+class Described:
     name: str
     distinct: int
     complete: bool
@@ -65,7 +65,7 @@ class Column:
         return self.named_like("sampling weight") or (self.named_like("weight") and bool(like_sampling))
 
 
-def describe_columns(table: Table) -> list[Column]:
+def describe_columns(table: Table) -> list[Described]:
     """Without those of a type that cannot be used."""
     columns = []
     for name in filter(None, table.columns.column_names):
@@ -74,7 +74,7 @@ def describe_columns(table: Table) -> list[Column]:
     return columns
 
 
-def _describe(table: Table, name: str) -> Column:
+def _describe(table: Table, name: str) -> Described:
     values, numbers, codes = table.column(name), None, {}
     distinct = pc.count_distinct(values, "all").as_py()
     complete = not values.null_count
@@ -85,10 +85,10 @@ def _describe(table: Table, name: str) -> Column:
         found = table.categories(name)
         codes = {code_key(value): label for value, label in zip(found.values, found.labels, strict=True) if value}
     dates = kind_of(table, name) == "dates"
-    return Column(name, distinct, complete, dates, numbers, dict(sorted(codes.items())))
+    return Described(name, distinct, complete, dates, numbers, dict(sorted(codes.items())))
 
 
-def named_like(role: str, columns: list[Column]) -> Column | None:
+def named_like(role: str, columns: list[Described]) -> Described | None:
     return next((each for each in columns if each.named_like(role)), None)
 
 

@@ -9,10 +9,10 @@ import pyarrow.compute as pc
 from calreport import limits
 from calreport.errors import InputError, Problems
 from calreport.estimators.arrays import Floats, Ints, Mask
+from calreport.inputs.categories import read_levels, read_measurement
 from calreport.inputs.codes import MISSING_NUMBERS, column_keys, fold
-from calreport.inputs.groupings import read_levels, read_measurement
+from calreport.inputs.lines import Line, read_line
 from calreport.inputs.numbers import read_numbers
-from calreport.inputs.periods import Line, read_line
 from calreport.inputs.subjects import Subjects
 from calreport.study import Study
 

@@ -8,14 +8,15 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from calreport.errors import InputError, Problems, suggestion
+from calreport.errors import Problems
 from calreport.inputs.codes import code_key
+from calreport.inputs.filters import filtered
 from calreport.inputs.numbers import read_numbers
 from calreport.inputs.prediction_rows import predictions_table
 from calreport.inputs.predictions import draw_columns
 from calreport.inputs.sources import Sources
 from calreport.inputs.subjects import named_columns
-from calreport.inputs.table import Table
+from calreport.inputs.table import Table, first_with
 from calreport.study import Join, Study, Target
 
 #: Per target's name and column, a SHA-256.
@@ -31,7 +32,7 @@ def fingerprints(study: Study, sources: Sources) -> tuple[Fingerprints, list[str
             tables = _tables(study, target, sources)
             for column in _columns(study, target, tables):
                 with problems.collect():
-                    digest = _digest(study, target, _first_with(column, tables), column)
+                    digest = _digest(study, target, first_with(tables, column), column)
                     found.setdefault(target.name, {})[column] = digest
     return found, list(dict.fromkeys(problems.found))
 
@@ -45,7 +46,7 @@ def _tables(study: Study, target: Target, sources: Sources) -> list[Table]:
         for file in (Join(file=study.data.file, sheet=study.data.sheet), *study.data.join):
             with problems.collect():
                 table = sources.table(file.file, file.sheet, list(named_columns(study)))
-                tables.append(table.take(np.flatnonzero(table.matching(file.where))))
+                tables.append(filtered(table, file.where))
         if not tables:
             problems.raise_any()
     # How rows outside the cohort were read is no part of the report.
@@ -58,14 +59,6 @@ def _columns(study: Study, target: Target, tables: list[Table]) -> Iterator[str]
     yield from dict.fromkeys(
         each for window in study.windows(target) for each in draw_columns(patterns, window, tables)
     )
-
-
-def _first_with(column: str, tables: list[Table]) -> Table:
-    for table in tables:
-        if table.has(column):
-            return table
-    known = filter(None, tables[0].columns.column_names)
-    raise InputError(f'{tables[0].name}: there is no column "{column}". {suggestion(column, known, "columns")}')
 
 
 def _digest(study: Study, target: Target, table: Table, column: str) -> str:

@@ -140,8 +140,6 @@ def _mend_times(outcome: Timed, column: str, *, is_censored: bool) -> str:
     if not outcome.start_date:
         return "Fill it in, or name the column with their length of follow-up as censoring_time under [outcome]."
     closing = "If they were followed until the data were closed, give that day as closing_date under [outcome]."
-    return (
-        closing
-        if outcome.censoring_date
-        else f"{closing} If a column says when they were last seen, name it as censoring_date."
-    )
+    if outcome.censoring_date:
+        return closing
+    return f"{closing} If a column says when they were last seen, name it as censoring_date."

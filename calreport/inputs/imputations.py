@@ -11,6 +11,7 @@ from calreport.errors import InputError
 from calreport.estimators.arrays import Ints
 from calreport.formatting import plural
 from calreport.inputs.codes import fold
+from calreport.inputs.filters import matching
 from calreport.inputs.numbers import read_numbers
 from calreport.inputs.sources import Sources
 from calreport.inputs.table import Table
@@ -30,6 +31,7 @@ class Imputations:
     def __init__(self, data: Data, sources: Sources) -> None:
         assert data.imputation is not None
         self.data, self.column, self.sources = data, data.imputation, sources
+        self._own_filter = {name: each for name, each in data.where.items() if fold(name) == fold(self.column)}
         self._stacks: dict[tuple[str, str | None], _Stack] = {}
 
     @property
@@ -39,7 +41,7 @@ class Imputations:
 
     def without_their_filter(self, study: Study) -> Study:
         """`where` may choose among the imputations, which is done here, and is no filter on the subjects."""
-        where = {column: each for column, each in self.data.where.items() if fold(column) != fold(self.column)}
+        where = {column: each for column, each in self.data.where.items() if column not in self._own_filter}
         return study.model_copy(update={"data": self.data.model_copy(update={"where": where})})
 
     def table(self, index: int, file: str, sheet: str | None, wanted: Collection[str | None]) -> Table:
@@ -62,9 +64,7 @@ class Imputations:
         if (invalid := ~((number >= 0) & (number % 1 == 0))).any():
             text = "this must be the imputation's number, or 0 for the incomplete original."
             raise table.problem(self.column, invalid, text)
-        chosen = table.matching(
-            {column: each for column, each in self.data.where.items() if fold(column) == fold(self.column)}
-        )
+        chosen = matching(table, self._own_filter)
         numbers = np.unique(number[chosen & (number > 0)])
         place = f'{table.name}, column "{self.column}"'
         if len(numbers) > limits.IMPUTATIONS:
@@ -101,6 +101,7 @@ class OneImputation(Sources):
     """The study's files as they would be with only the imputation at `index`."""
 
     def __init__(self, imputations: Imputations, index: int) -> None:
+        # It shares their record of the files and of how they were read.
         vars(self).update(vars(imputations.sources))
         self._imputations, self._index = imputations, index
 

@@ -11,19 +11,13 @@ from calreport import limits
 from calreport.errors import InputError, quoted
 from calreport.estimators.arrays import Floats
 from calreport.formatting import plain
+from calreport.inputs.categories import read_categories, refuse_too_many
 from calreport.inputs.codes import is_number
 from calreport.inputs.dates import day_number
-from calreport.inputs.groupings import (
-    Grouping,
-    band_codes,
-    bands,
-    from_labels,
-    read_categories,
-    rearranged,
-    refuse_too_many,
-)
+from calreport.inputs.groupings import Grouping, band_codes, bands, from_labels, rearranged
+from calreport.inputs.lines import Line, kind_of, read_line
 from calreport.inputs.numbers import read_numbers
-from calreport.inputs.periods import Line, kind_of, periods, read_line
+from calreport.inputs.periods import periods
 from calreport.inputs.table import Table
 from calreport.study import Subgroup
 

@@ -10,7 +10,8 @@ from calreport.estimators.times import later, same_time
 from calreport.formatting import listing, plain, plural
 from calreport.inputs.dates import read_dates
 from calreport.inputs.durations import read_times
-from calreport.inputs.periods import read_line
+from calreport.inputs.filters import filtered
+from calreport.inputs.lines import read_line
 from calreport.inputs.sources import Sources
 from calreport.inputs.subjects import Subjects
 from calreport.inputs.table import Table
@@ -32,7 +33,7 @@ def predictions_table(study: Study, target: Target, sources: Sources) -> Table:
         *(subgroup.column for subgroup in study.subgroups),
     ]
     table = replace(sources.table(target.predictions_file, target.predictions_sheet, wanted), id_column=study.data.id)
-    return table.take(np.flatnonzero(table.matching(target.predictions_where)))
+    return filtered(table, target.predictions_where)
 
 
 @dataclass(frozen=True)

@@ -3,10 +3,8 @@
 import fnmatch
 import math
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 
 import numpy as np
-import pandas as pd
 
 from calreport.errors import InputError, Problems
 from calreport.estimators.arrays import ROUNDING, Floats, Ints, Mask
@@ -14,14 +12,10 @@ from calreport.formatting import plain, plural
 from calreport.inputs.codes import fold
 from calreport.inputs.numbers import read_numbers
 from calreport.inputs.prediction_rows import NO_ROW, ONLY_LATER, PredictionRows
-from calreport.inputs.readers.formats import from_frame
 from calreport.inputs.states import EXCLUDE_ADVICE, missing_cells
 from calreport.inputs.subjects import ID_ADVICE, Subjects
 from calreport.inputs.table import Table
 from calreport.study import CoxModel, Target, Window, column_of
-
-if TYPE_CHECKING:
-    from calreport.inputs.targets import TargetCohort
 
 #: Probabilities that overshoot stay near 1. Percentages, unless the risk is tiny, reach beyond this.
 LARGEST_OVERSHOOT = 2.0
@@ -142,20 +136,6 @@ def read_predictions(
     )
     if file and chosen and target.predictions_time:
         return replace(found, age=chosen.age, visits=file.table, rows=chosen.rows)
-    return found
-
-
-def refitted_predictions(target: "TargetCohort", frame: pd.DataFrame) -> dict[str, dict[str, Floats]]:
-    """The target's predictions from a frame that a refitted model returned, with a row for each of the subjects."""
-    spec, table = target.spec, from_frame(frame.assign(_row=1), "refit's result", []).take(target.members)
-    found = {}
-    for model, predictions in spec.predictions.items():
-        values = {}
-        for destination, prediction in predictions.items():
-            values[destination] = read_prediction(table, spec, target.window, prediction)
-            if (missing := np.isnan(values[destination])).any():
-                raise table.problem(target.window.column(column_of(prediction)), missing, "the prediction is missing.")
-        found[model] = with_sets(spec, model, values)
     return found
 
 

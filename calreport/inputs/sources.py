@@ -45,14 +45,9 @@ class Sources:
         frames = []
         for (file, _), table in self._tables.items():
             if file in self.frames:
-                text = (
-                    with_index(self.frames[file])
-                    .iloc[:, sorted(table.columns.used)]
-                    .to_csv(index=False, lineterminator="\n")
-                )
-                frames.append(
-                    InputFile(name=table.name, sha256=hashlib.sha256(text.encode(errors="replace")).hexdigest())
-                )
+                used = with_index(self.frames[file]).iloc[:, sorted(table.columns.used)]
+                content = used.to_csv(index=False, lineterminator="\n").encode(errors="replace")
+                frames.append(InputFile(name=table.name, sha256=hashlib.sha256(content).hexdigest()))
         return [*self._files, *frames]
 
     @property

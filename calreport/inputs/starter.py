@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from calreport.inputs.codes import tidy
-from calreport.inputs.column_roles import Column, describe_columns, last_imputation, named_like
+from calreport.inputs.column_roles import Described, describe_columns, last_imputation, named_like
 from calreport.inputs.long_layouts import MSDATA_COLUMNS
 from calreport.inputs.numbers import read_numbers
 from calreport.inputs.table import Table
@@ -22,16 +22,16 @@ class _Layout:
     """The lines of [outcome], and the columns that they account for."""
 
     lines: list[str]
-    used: list[Column | None] = field(default_factory=list)
+    used: list[Described | None] = field(default_factory=list)
     #: For a history, with several rows per subject: the column in which each stay starts.
-    start: Column | None = None
+    start: Described | None = None
 
 
 def _text(value: str) -> str:
     return json.dumps(value, ensure_ascii=False)
 
 
-def _name(column: Column | None) -> str:
+def _name(column: Described | None) -> str:
     return _text(column.name if column else "")
 
 
@@ -92,13 +92,13 @@ def starter_study(table: Table, file: str, sheet: str | None) -> str:
     return "\n".join(lines)
 
 
-def _entry(columns: list[Column]) -> Column | None:
+def _entry(columns: list[Described]) -> Described | None:
     """A date before a year. One with gaps would be refused."""
     usable = [each for each in columns if each.complete and each.distinct > 1]
     return named_like("entry", [each for each in usable if each.dates] + [each for each in usable if each.years])
 
 
-def _design_lines(weights: Column | None, entry: Column | None) -> list[str]:
+def _design_lines(weights: Described | None, entry: Described | None) -> list[str]:
     return [
         "# A sample that was chosen by outcome, as in a case-cohort or nested case-control study, needs weights:",
         "# how many of the population each subject stands for. Without them its observed risks are far too high.",
@@ -109,19 +109,19 @@ def _design_lines(weights: Column | None, entry: Column | None) -> list[str]:
 
 
 def _subjects_of_history(
-    table: Table, subject: Column | None, start: Column, source: list[str], *, has_predictions: bool
+    table: Table, subject: Described | None, start: Described, source: list[str], *, has_predictions: bool
 ) -> list[str]:
     """A history that holds predictions serves as the data file too, if a filter leaves one row of each subject."""
-    filters = [(start.name, 0), *([("trans", 1)] if table.has("trans") else [])]
-    for column, value in filters if subject and has_predictions else ():
-        assert subject is not None
-        ids = table.column(subject.name).take(np.flatnonzero(table.categories(column).among([str(value)])))
-        if len(ids) == pc.count_distinct(ids).as_py() == subject.distinct:
-            return [*source, f"where = {{ {_text(column)} = {value} }}  # each subject's first row"]
+    if subject and has_predictions:
+        filters = {start.name: 0, "trans": 1} if table.has("trans") else {start.name: 0}
+        for column, value in filters.items():
+            ids = table.column(subject.name).filter(table.categories(column).among([str(value)]))
+            if len(ids) == pc.count_distinct(ids).as_py() == subject.distinct:
+                return [*source, f"where = {{ {_text(column)} = {value} }}  # each subject's first row"]
     return ['file = ""  # a file with one row per subject: the id, the predictions and any subgroups']
 
 
-def _adtte(table: Table, columns: list[Column]) -> _Layout | None:
+def _adtte(table: Table, columns: list[Described]) -> _Layout | None:
     if not (table.has("PARAMCD") and table.has("CNSR")):
         return None
     lines = [
@@ -140,7 +140,7 @@ def _adtte(table: Table, columns: list[Column]) -> _Layout | None:
     return _Layout(lines, [each for name, each in by_name.items() if name.startswith(ADTTE_COLUMNS)])
 
 
-def _history_lines(leaving: Column | None, arriving: Column | None) -> list[str]:
+def _history_lines(leaving: Described | None, arriving: Described | None) -> list[str]:
     lines = ['origin = ""  # the name of the state from which the predictions are made']
     if leaving and arriving and leaving.codes:
         ends = [code for code in arriving.codes if code not in leaving.codes]
@@ -148,12 +148,11 @@ def _history_lines(leaving: Column | None, arriving: Column | None) -> list[str]
     return [*lines, "absorbing = []  # the names of the states that cannot be left, such as death"]
 
 
-def _msdata(columns: list[Column], source: list[str]) -> _Layout | None:
+def _msdata(columns: list[Described], source: list[str]) -> _Layout | None:
     by_name = {each.name.casefold(): each for each in columns}
-    if not all(name.casefold() in by_name for name in MSDATA_COLUMNS) or not by_name["status"].codes.keys() <= {
-        "0",
-        "1",
-    }:
+    if not all(name.casefold() in by_name for name in MSDATA_COLUMNS):
+        return None
+    if not by_name["status"].codes.keys() <= {"0", "1"}:
         return None
     leaving, arriving = by_name["from"], by_name["to"]
     lines = ['layout = "msdata"', *source, *_history_lines(leaving, arriving), "", "[outcome.states]"]
@@ -162,7 +161,7 @@ def _msdata(columns: list[Column], source: list[str]) -> _Layout | None:
     return _Layout(lines, used, by_name["tstart"])
 
 
-def _intervals(columns: list[Column], source: list[str]) -> _Layout | None:
+def _intervals(columns: list[Described], source: list[str]) -> _Layout | None:
     numeric = [each for each in columns if each.numbers is not None]
     start, stop = named_like("start", numeric), named_like("stop", numeric)
     coded = [each for each in columns if each.codes and each not in (start, stop) and not each.probability]
@@ -190,7 +189,7 @@ def _intervals(columns: list[Column], source: list[str]) -> _Layout | None:
     return _Layout(lines, [start, stop, leaving, arriving], start)
 
 
-def _time_to_event(columns: list[Column]) -> _Layout:
+def _time_to_event(columns: list[Described]) -> _Layout:
     status = named_like("status", [each for each in columns if each.codes and not (each.probability or each.dates)])
     numeric = [each for each in columns if each.numbers is not None and each is not status]
     time = named_like("time", [each for each in numeric if not (each.probability or each.years)])
@@ -218,7 +217,7 @@ def _time_to_event(columns: list[Column]) -> _Layout:
     return _Layout(lines, [status, time, end])
 
 
-def _target_lines(risks: list[Column], *, history: bool) -> list[str]:
+def _target_lines(risks: list[Described], *, history: bool) -> list[str]:
     estimand = 'estimand = "first-exit"'
     if history:
         estimand = 'estimand = ""  # "occupancy" for the state at the horizon, or "first-exit" for the first move'
@@ -236,7 +235,7 @@ def _target_lines(risks: list[Column], *, history: bool) -> list[str]:
     ]
 
 
-def _subgroup_lines(columns: list[Column]) -> list[str]:
+def _subgroup_lines(columns: list[Described]) -> list[str]:
     lines = []
     for column in columns:
         measurement = column.numbers is not None and len(column.numbers) > 0 and not column.codes

@@ -8,11 +8,12 @@ import numpy as np
 
 from calreport.errors import InputError, Problems
 from calreport.estimators.arrays import Floats, Ints
+from calreport.inputs.categories import read_levels, read_measurement
 from calreport.inputs.codes import code_key, fold
-from calreport.inputs.groupings import Grouping, bands, read_levels, read_measurement
+from calreport.inputs.groupings import Grouping, bands
+from calreport.inputs.lines import Line
 from calreport.inputs.lone_groups import pool_lone_groups
 from calreport.inputs.ordering import along, read_grouping
-from calreport.inputs.periods import Line
 from calreport.inputs.subjects import Subjects
 from calreport.inputs.table import Table
 from calreport.inputs.targets import TargetCohort

@@ -9,15 +9,16 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from calreport.errors import InputError, suggestion
+from calreport.errors import InputError
 from calreport.estimators.arrays import Ints
 from calreport.formatting import plural
 from calreport.inputs.codes import fold
 from calreport.inputs.columns import is_text
+from calreport.inputs.filters import filtered, matching
 from calreport.inputs.numbers import read_numbers
 from calreport.inputs.repeats import count_repeats
 from calreport.inputs.sources import Sources
-from calreport.inputs.table import Table, as_mask
+from calreport.inputs.table import Table, as_mask, first_with
 from calreport.study import Adtte, Study, Wide
 
 ID_ADVICE = "Check too that both files write their ids alike."
@@ -51,12 +52,7 @@ class Subjects:
         return replace(self, tables=tables, ids=ids, all_ids=self.ids if self.all_ids is None else self.all_ids)
 
     def table_with(self, column: str) -> Table:
-        for table in self.tables:
-            if table.has(column):
-                return table
-        known = [name for table in self.tables for name in table.columns.column_names if name]
-        files = " and ".join(table.name for table in self.tables)
-        raise InputError(f'{files}: there is no column "{column}". {suggestion(column, known, "columns")}')
+        return first_with(self.tables, column)
 
     def ids_in(self, other: Table) -> pa.Array:
         if self.id_column is None:
@@ -171,10 +167,10 @@ def _select_subjects(study: Study, sources: Sources) -> Subjects:
     data, wanted = study.data, list(named_columns(study))
     whole = replace(sources.table(data.file, data.sheet, wanted), id_column=data.id)
     if isinstance(study.outcome, Adtte):
-        whole = whole.take(np.flatnonzero(whole.matching({"PARAMCD": [study.outcome.paramcd]})))
+        whole = filtered(whole, {"PARAMCD": [study.outcome.paramcd]})
     # A filter on the data file itself comes first, because it may be what leaves one row per subject.
     own = {column: values for column, values in data.where.items() if whole.has(column)}
-    tables = [whole.take(np.flatnonzero(whole.matching(own)))]
+    tables = [filtered(whole, own)]
     ids = None
     if data.id:
         ids = tables[0].ids(data.id)
@@ -183,7 +179,7 @@ def _select_subjects(study: Study, sources: Sources) -> Subjects:
     subjects = Subjects(tables, data.id, ids, len(whole), None)
     for join in data.join:
         other = replace(sources.table(join.file, join.sheet, [*wanted, *join.where]), id_column=data.id)
-        other = other.take(np.flatnonzero(other.matching(join.where)))
+        other = filtered(other, join.where)
         rows = subjects.rows_in(other, "A joined file has one row per subject; choose rows with its where.")
         if (absent := rows < 0).any():
             text = f"{other.name} lacks {plural(absent.sum(), 'id')} of these subjects. Add their rows. {ID_ADVICE}"
@@ -191,7 +187,7 @@ def _select_subjects(study: Study, sources: Sources) -> Subjects:
         tables.append(other.take(rows))
     kept = np.ones(len(subjects), dtype=bool)
     for column in sorted(data.where.keys() - own.keys()):
-        kept &= subjects.table_with(column).matching({column: data.where[column]})
+        kept &= matching(subjects.table_with(column), {column: data.where[column]})
     if not kept.any():
         raise InputError("data.where: no subject meets all of its conditions.")
     if not data.where:

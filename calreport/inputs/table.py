@@ -1,8 +1,7 @@
 """A data file in memory, whatever its format, and the reading of its columns as ids and categories."""
 
-import difflib
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
@@ -76,8 +75,7 @@ class Table:
         """The column as its file has it, in all of the file's rows."""
         matches = self.columns.called(column)
         if not matches:
-            known = filter(None, self.columns.column_names)
-            raise InputError(f'{self.name}: there is no column "{column}". {suggestion(column, known, "columns")}')
+            raise _no_such_column([self], column)
         if len(matches) > 1:
             raise InputError(f'{self.name}: {len(matches)} columns are called "{column}". Rename all but one.')
         found = self.columns.get(matches[0])
@@ -159,9 +157,8 @@ class Table:
         unknown, read = [], set()
         for index, (value, matches) in enumerate(zip(found.values, found.meanings(book), strict=True)):
             if len(matches) > 1:
-                text = (
-                    f'the value and the label of "{found.spelt(index)}" have different meanings in the study. Use one.'
-                )
+                spelt = found.spelt(index)
+                text = f'the value and the label of "{spelt}" have different meanings in the study. Use one.'
                 raise self.problem(column, found.codes == index, text)
             if matches:
                 lookup[index] = matches.pop()
@@ -180,45 +177,18 @@ class Table:
         self.note(column, f"Codes: {'; '.join(sorted(read))}.")
         return lookup[found.codes]
 
-    def matching(self, where: Mapping[str, list[str]]) -> Mask:
-        kept = np.ones(len(self), dtype=bool)
-        for column, wanted in where.items():
-            found = self.categories(column)
-            chosen = found.among(wanted)
-            kept &= chosen
-            if not kept.any():
-                held = sorted(found.spelt(index) for index in range(len(found.values)))
-                listing = f" It holds {quoted(held)}." if self.may_show(column, len(held)) else ""
-                raise InputError(f'{self.name}: no row is left where "{column}" is {quoted(wanted)}.{listing}')
-            self.note(column, f"Only rows with {quoted(wanted)} are kept.")
-            self._check_unmatched(column, found, wanted, chosen)
-        return kept
 
-    def _check_unmatched(self, column: str, found: Categories, wanted: list[str], chosen: Mask) -> None:
-        """A value that is misspelt, in the study or by a wrong encoding, would drop its subjects."""
-        if len(wanted) == 1:
-            return
-        matched = set().union(
-            *found.meanings(CodeBook({fold(code_key(each)): fold(code_key(each)) for each in wanted}))
-        )
-        dropped = [found.labels[index] or found.values[index] for index in np.unique(found.codes[~chosen])]
-        for value in wanted:
-            if fold(code_key(value)) in matched:
-                continue
-            self.note(column, f'No row has "{value}".')
-            if alike := [each for each in dropped if _resemble(value, each)]:
-                other = f'"{alike[0]}"' if self.may_show(column, len(found.values)) else "a value like it"
-                raise InputError(
-                    f'{self.name}, column "{column}": no row has "{value}", but rows with {other} would be left out.'
-                    f' Correct the spelling or the encoding, or remove "{value}" from where.'
-                )
+def first_with(tables: Sequence[Table], column: str) -> Table:
+    for table in tables:
+        if table.has(column):
+            return table
+    raise _no_such_column(tables, column)
 
 
-def _resemble(first: str, second: str) -> bool:
-    """The same digits among nearly the same ASCII characters, which a wrong encoding leaves alone."""
-    first, second = (each.encode("ascii", "ignore").decode().casefold() for each in (first, second))
-    same_digits = re.findall(r"\d+", first) == re.findall(r"\d+", second)
-    return bool(first) and same_digits and difflib.SequenceMatcher(None, first, second).ratio() >= 0.8
+def _no_such_column(tables: Sequence[Table], column: str) -> InputError:
+    known = [name for table in tables for name in table.columns.column_names if name]
+    files = " and ".join(table.name for table in tables)
+    return InputError(f'{files}: there is no column "{column}". {suggestion(column, known, "columns")}')
 
 
 def _plain_numbers(ids: pa.Array) -> pa.Array:

@@ -190,19 +190,19 @@ def assemble(study: Study, selection: Selection, outcomes: Outcomes, design: Des
     destinations = {name: states.mask([name]) for name in states.named(possible)}
     destinations |= {name: states.mask(each) for name, each in target.sets.items()}
     return TargetCohort(
-        target,
-        window,
-        paths,
-        None if design.censoring_strata is None else design.censoring_strata[members],
-        None if design.covariates is None else np.take(design.covariates, members, axis=1),
-        last_seen,
-        ended_in_censoring,
-        members,
-        possible,
-        destinations,
-        predictions,
-        draws,
-        selection.absent,
+        spec=target,
+        window=window,
+        paths=paths,
+        strata=None if design.censoring_strata is None else design.censoring_strata[members],
+        covariates=None if design.covariates is None else np.take(design.covariates, members, axis=1),
+        last_seen=last_seen,
+        ended_in_censoring=ended_in_censoring,
+        members=members,
+        possible=possible,
+        destinations=destinations,
+        predictions=predictions,
+        draws=draws,
+        absent=selection.absent,
         weights=None if design.weights is None else design.weights[members],
         cluster=None if design.cluster is None else design.cluster[members],
         patient=None if design.patient is None else design.patient[members],
@@ -225,8 +225,9 @@ def _possible_states(target: Target, origin: int, outcomes: Outcomes) -> Mask:
     """Those that the data's moves lead to, those that the target names, and those that the data never show."""
     moves = outcomes.history.transition_counts > 0
     possible = moves[origin].copy()
-    for _ in range(len(moves) if target.estimand == "occupancy" else 0):
-        possible |= moves[possible].any(axis=0)
+    if target.estimand == "occupancy":
+        for _ in moves:
+            possible |= moves[possible].any(axis=0)
     possible |= ~moves.any(axis=0) & ~moves.any(axis=1)
     possible[origin] = True
     named = {name for each in (*target.predictions.values(), *target.sets.values()) for name in each}

@@ -15,6 +15,9 @@ from calreport.inputs.subjects import Subjects
 from calreport.inputs.table import BLANK, Table
 from calreport.study import Study, Wide, WideState
 
+#: Later than any time, and finite, so that it can be compared with a tolerance.
+NEVER = np.finfo(np.float32).max
+
 
 def read_wide(study: Study, outcome: Wide, subjects: Subjects) -> Outcomes:
     if outcome.origin in outcome.states:
@@ -71,15 +74,16 @@ def _walk(subject: np.ndarray, times: Floats, entered: Mask, allowed: Mask, stat
     while len(subject) or not steps:
         unvisited[state, subject] = False
         possible, own = allowed[state].T & unvisited[:, subject], times[:, subject]
-        entries = np.where(possible & entered[:, subject] & ~later(now, own), own, np.finfo(np.float32).max)
-        moved = entries.min(axis=0) < np.finfo(np.float32).max
-        destination = np.where(moved, np.argmax(~later(entries, entries.min(axis=0)), axis=0), CENSORED).astype(
-            np.int16
-        )
+        entries = np.where(possible & entered[:, subject] & ~later(now, own), own, NEVER)
+        earliest = entries.min(axis=0)
+        moved = earliest < NEVER
+        first_listed = np.argmax(~later(entries, earliest), axis=0)
+        destination = np.where(moved, first_listed, CENSORED).astype(np.int16)
         followed = np.where(possible & ~entered[:, subject], own, np.inf).min(axis=0)
-        if (moved & later(entries.min(axis=0), np.minimum(followed, entries.min(axis=0)))).any():
+        if (moved & later(earliest, np.minimum(followed, earliest))).any():
             table.note(None, "Where follow-up for one state ends before another state is entered, that entry counts.")
-        stop = np.maximum(now, np.where(moved, entries.min(axis=0), np.where(np.isinf(followed), now, followed)))
+        censored_at = np.where(np.isinf(followed), now, followed)
+        stop = np.maximum(now, np.where(moved, earliest, censored_at))
         steps.append((subject, subject, now, stop, state, destination))
         finished[subject] = np.where(moved, stop, np.inf)
         # An entry at the very time of a move is that move under another name, as in ebmt4's combined state.

@@ -44,7 +44,9 @@ class Head:
         """How well the separator fits: the header has the wanted columns, and the rows below it are as wide."""
         header = self.rows[self.position]
         widths = Counter(len(row) for row in self.rows[self.position :] if any(row))
-        regular = len(header) > 1 and widths.most_common(1)[0][0] - len(header) in (0, 1) if widths else False
+        usual_width = widths.most_common(1)[0][0] if widths else 0
+        # R's row names add a cell to each row.
+        regular = len(header) > 1 and usual_width - len(header) in (0, 1)
         named = not any(is_number(cell.strip()) for cell in header)
         matches = self.matches if regular else self.matches - 1
         return matches, regular and named, regular and self.separator != " ", len(header)
@@ -55,12 +57,10 @@ def read_delimited(raw: bytes, name: str, wanted: Collection[str], encoding: str
     if not content[:HEAD_BYTES].strip():
         raise InputError(f"{name}: the file is empty.")
     # A database export can have the odd NUL in a cell.
-    if (
-        b"\0" in content[:HEAD_BYTES].splitlines()[0]
-        or content.count(b"\0", 0, HEAD_BYTES) > min(len(content), HEAD_BYTES) / 50
-    ):
+    beginning = content[:HEAD_BYTES]
+    if b"\0" in beginning.splitlines()[0] or beginning.count(b"\0") > len(beginning) / 50:
         raise InputError(f"{name}: {NOT_TEXT}")
-    lines = list(io.StringIO(content[:HEAD_BYTES].decode(errors="ignore"), newline=""))
+    lines = list(io.StringIO(beginning.decode(errors="ignore"), newline=""))
     head = max((_head(lines, separator, wanted) for separator in SEPARATORS), key=lambda each: each.fit)
     refuse_headless(head.rows[head.position], name, wanted)
     header = "".join(lines[head.header_lines]).rstrip()

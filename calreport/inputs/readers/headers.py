@@ -44,10 +44,10 @@ def refuse_headless(header: Sequence[str], name: str, wanted: Collection[str]) -
 def choose(name: str, sheet: str | None, matches: Mapping[str, int], kind: str) -> str:
     """The sheet that the study names, or else the only one that has any of the study's columns."""
     if sheet:
-        if named := [each for each in matches if each == sheet] or [
-            each for each in matches if fold(each) == fold(sheet)
-        ]:
-            return named[0]
+        if sheet in matches:
+            return sheet
+        if alike := [each for each in matches if fold(each) == fold(sheet)]:
+            return alike[0]
         raise InputError(f'{name}: there is no {kind} "{sheet}" with data. {suggestion(sheet, matches, kind + "s")}')
     if not matches:
         raise InputError(f"{name}: the file holds no {kind} with data.")
