@@ -4,6 +4,7 @@ import re
 from functools import cache
 
 import numpy as np
+import pandas as pd
 import pytest
 from flawed import GROUPS, many_horizons, patients
 from support import example, report, words
@@ -17,9 +18,8 @@ from calreport.report.view import Reader
 def many_targets():
     data = patients(2500)
     own = {"Well": "p_well", "Ill": "risk", "Dead": "p_dead"}
-    data = data.assign(
-        **{f"{name}{h}_{at}": data[name] for name in own.values() for h in range(1, 7) for at in range(6)}
-    )
+    copies = {f"{name}{ahead}_{at}": data[name] for name in own.values() for ahead in range(1, 7) for at in range(6)}
+    data = data.join(pd.DataFrame(copies))
     columns = {state: name + "{horizon}_{landmark}" for state, name in own.items()}
     target = {"landmark": list(range(6)), "horizon": list(range(1, 7)), "predictions": {"M": columns}}
     return report(data, target=target, subgroup=GROUPS, analysis={"margin": 0.03, "adjust_censoring": "never"})
