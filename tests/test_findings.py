@@ -71,6 +71,18 @@ RAISERS = {
 } | {fault.code: lambda _, fault=fault: faults.results_with(fault, 0) for fault in faults.FAULTS}
 
 
+#: The report tells these in its answers, and does not repeat them under their titles.
+SAID_IN_OTHER_WORDS = {
+    "miscalibration": "Problem found: the model overestimates",
+    "subgroup-miscalibration": "Problem found: the model underestimates",
+    "group-contrast": "differed from that",
+    "offsetting-gaps": "Is it right in every group? No",
+    "calibration-slope": "too extreme",
+    "drift": "Problem found: the model drifts",
+    "informative-censoring": "which depended on predicted risk",
+}
+
+
 @cache
 def sound_codes():
     """With every check switched on that a sound study can have."""
@@ -101,7 +113,8 @@ def sound_codes():
 def test_each_finding_is_raised_and_reaches_the_appendix(code, tmp_path):
     results = RAISERS[code](tmp_path)
     assert code in codes(results)
-    assert CATALOGUE[code].title in words(calreport.Report(results).html())
+    page = words(calreport.Report(results).html()).replace("’", "'")
+    assert SAID_IN_OTHER_WORDS.get(code, CATALOGUE[code].title) in page
 
 
 @pytest.mark.parametrize("code", CATALOGUE)
