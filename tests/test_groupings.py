@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pyreadstat
 import pytest
-from support import definition, frame, only_target, refused
+from support import definition, frame, only_target, refused, run
 
 import calreport
 from calreport.inputs.groupings import group_sizes
@@ -175,3 +175,10 @@ def test_years_that_are_numbers_can_be_divided_by_year():
     data = frame(1, [1] * 90, year=np.repeat([2010, 2011.5, 2013], 30))
     (grouping,) = only_target(data, subgroup=[{"name": "Y", "column": "year", "period": "year"}]).groupings
     assert group_sizes(grouping) == {"2010": 30, "2011": 30, "2013": 30, "Missing": 0}
+
+
+def test_a_measurement_that_few_subjects_have_is_not_listed():
+    data = frame(np.arange(60) + 1.0, [1] * 60, rare=[123.456, 234.567] + [np.nan] * 58, grade=[1, 2] * 30)
+    results = run(data, report={"characteristics": ["rare", "grade"]}, analysis={"parts": ["gaps"]})
+    counts = {(each.row, each.column): each.value for each in results.tallies if each.table == "characteristics"}
+    assert counts == {("rare", "Missing"): 58, ("grade", "1"): 30, ("grade", "2"): 30}

@@ -202,3 +202,8 @@ def test_the_primary_question_is_the_first_that_fits():
 def test_a_primary_question_that_the_study_lacks_is_refused(wanted, message):
     with pytest.raises(calreport.InputError, match=message):
         primary(**wanted)
+
+
+def test_two_landmarks_cannot_share_a_column_by_their_numbers():
+    target = {"landmark": ["1 month", "1 year"], "predictions": {"M": {"Ill": "risk_{landmark}"}}}
+    assert "would stand for several landmarks" in refused(frame([2, 3], [1, 0], risk_1=0.5), target=target)

@@ -65,12 +65,18 @@ def read_characteristics(study: Study, imputed: list[Subjects]) -> list[list[tup
         with problems.collect():
             table, parts = _stacked([each.table_with(spec.column) for each in imputed])
             values: Floats | Grouping | None = read_measurement(table, spec.column)
-            if not isinstance(values, np.ndarray) or len(np.unique(values)) <= FEW_VALUES:
+            if not isinstance(values, np.ndarray) or _are_codes(values, len(imputed)):
                 values = read_levels(table, spec.column, len(imputed))
             for own, part in zip(found, parts, strict=True):
                 own.append((spec, values.take(part)))
     problems.raise_any()
     return found
+
+
+def _are_codes(values: Floats, copies: int) -> bool:
+    """Few and repeated. The counts of a measurement that only a few subjects have would list their values."""
+    known = values[~np.isnan(values)]
+    return len(np.unique(values)) <= FEW_VALUES and 2 * len(np.unique(known)) <= len(known) / copies
 
 
 def add_groupings(

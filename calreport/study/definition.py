@@ -69,6 +69,13 @@ class Study(Section):
         for key, given in (("horizon", target.horizon), ("landmark", target.landmark)):
             if any(self._same_time(first, second) for first, second in itertools.combinations(as_list(given), 2)):
                 raise ValueError(f"{key} lists the same time more than once")
+        by_landmark = windows[:: len(as_list(target.horizon))]
+        for pattern in (*target.column_patterns, *target.draw_patterns):
+            if "{landmark}" in pattern and len({each.column(pattern) for each in by_landmark}) < len(by_landmark):
+                raise ValueError(
+                    f'"{pattern}" would stand for several landmarks. {{landmark}} is the number without its unit, so'
+                    " write the landmarks in one unit"
+                )
         if not (target.origin or self.outcome.origin):
             raise ValueError("origin is needed, here or under [outcome]")
 

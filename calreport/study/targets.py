@@ -107,7 +107,11 @@ class Target(Section):
 
     def columns(self, window: Window) -> list[str]:
         """The columns that hold one window's predictions, draws aside."""
-        return [window.column(column_of(each)) for model in self.predictions.values() for each in model.values()]
+        return [window.column(pattern) for pattern in self.column_patterns]
+
+    @property
+    def column_patterns(self) -> list[str]:
+        return [column_of(each) for model in self.predictions.values() for each in model.values()]
 
     @property
     def draw_patterns(self) -> list[str]:
