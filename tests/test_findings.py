@@ -56,7 +56,7 @@ RAISERS = {
     "plan-changed": _locked_then_changed,
     "repeated-rows": lambda _: run(pd.concat([SOUND] * 2).drop(columns="id"), data={"id": None}),
     "late-entry": lambda _: run(
-        with_history([(each, each % 2, 9, "Well", "lost") for each in range(8)]), outcome=INTERVALS
+        with_history([(each, each % 2, 9, "Well", "Ill") for each in range(8)]), outcome=INTERVALS
     ),
     "very-large-gap": lambda _: run(SOUND.assign(risk=SOUND.risk / 5)),
     "group-contrast": lambda _: run(
@@ -73,7 +73,7 @@ RAISERS = {
 
 #: The report tells these in its answers, and does not repeat them under their titles.
 SAID_IN_OTHER_WORDS = {
-    "miscalibration": "Problem found: the model overestimates",
+    "miscalibration": "Is it right on average? No",
     "subgroup-miscalibration": "Problem found: the model underestimates",
     "group-contrast": "differed from that",
     "offsetting-gaps": "Is it right in every group? No",
@@ -190,6 +190,6 @@ def test_follow_up_that_ends_just_short_gives_both_times():
 
 
 def test_a_very_large_gap_lists_weights_among_the_things_to_check():
-    chosen = SOUND[(SOUND.status == 1) | (SOUND.id % 8 == 0)]
+    chosen = SOUND[((SOUND.status == 1) & (SOUND.time <= 5)) | (SOUND.id % 20 == 0)]
     (finding,) = (each for each in run(chosen).findings if each.code == "very-large-gap")
     assert "chosen by outcome needs weights" in finding.message

@@ -78,8 +78,9 @@ def _in_groups(evidence: Evidence) -> Iterator[Found]:
     "group-contrast",
     "warning",
     "The model's error differs between groups",
-    threshold="A contrast's simultaneous interval excludes zero, and the contrast is larger than the margin (without "
-    f"one, {MATERIAL}). Both groups need the events and follow-up that a finding about one group needs.",
+    threshold=f"A contrast is larger than the margin (without one, {MATERIAL}), and its simultaneous interval clears "
+    "zero by 1 point, or by a twentieth of the risk if that is less. Both groups need the events and follow-up that a "
+    "finding about one group needs.",
     explanation="The model is further off, or off in another way, in one group than in another. No single correction "
     "to all predictions will suit both.",
     remedy="Find out what differs between the groups, and consider adding it to the model.",
@@ -91,9 +92,9 @@ def _contrasts(evidence: Evidence) -> Iterator[Found]:
     for row in sorted(clear, key=lambda each: -abs(each.estimate or 0.0)):
         group = row.place._replace(versus=None)
         other = group._replace(group=row.versus)
-        if abs(row.estimate or 0.0) > judge.yardstick(group.within(None)) and all(
-            map(judge.is_testable, (group, other))
-        ):
+        least = judge.material(judge.risk(group.within(None))) / 2
+        matters = abs(row.estimate or 0.0) > judge.yardstick(group.within(None)) and row.beyond(-least, least)
+        if matters and judge.is_testable(group) and judge.is_testable(other):
             own, theirs = (evidence.error(judge.shown.value(each, "gap")) for each in (group, other))
             yield Found(group, f"{own}, against {theirs} in “{row.versus}”")
 
@@ -143,16 +144,17 @@ def _slopes(evidence: Evidence) -> Iterator[Found]:
 
 def _opposite_groups(evidence: Evidence, place: Place) -> Iterator[Found]:
     judge = evidence.judge
-    clear = {gap.grouping for gap in judge.groups_that_are_off(place)}
-    for grouping in (each.name for each in judge.groupings(place) if each.name in clear):
+    for grouping in (each.name for each in judge.groupings(place)):
         gaps = [gap for gap in judge.group_gaps(place) if gap.grouping == grouping and gap.group != MISSING_GROUP]
-        gaps = [gap for gap in gaps if gap.side and judge.is_testable(gap.place) and judge.gap_is_clear(gap, len(gaps))]
-        if len({gap.side for gap in gaps}) == 2:
-            ends = (pick(gaps, key=lambda gap: gap.estimate or 0.0) for pick in (max, min))
-            yield Found(
-                place.within(grouping),
-                ", but ".join(f"{evidence.error(gap.estimate)} in “{gap.group}”" for gap in ends),
-            )
+        clear = [
+            gap for gap in gaps if gap.side and judge.is_testable(gap.place) and judge.gap_is_clear(gap, len(gaps))
+        ]
+        if len({gap.side for gap in clear}) < 2:
+            continue
+        high, low = (pick(clear, key=lambda gap: gap.estimate or 0.0) for pick in (max, min))
+        if (high.estimate or 0.0) - (low.estimate or 0.0) > judge.yardstick(place):
+            detail = ", but ".join(f"{evidence.error(gap.estimate)} in “{gap.group}”" for gap in (high, low))
+            yield Found(place.within(grouping), detail)
 
 
 def _opposite_halves(evidence: Evidence, place: Place) -> Iterator[Found]:

@@ -93,7 +93,7 @@ def shifted_cuts(grouping: Grouping, index: int, smallest: int) -> list[float]:
         rounded = (float(f"{value:.{digits}g}") for digits in range(1, 8))
         new = next((each for each in rounded if abs(each - value) <= 0.25 * abs(value - cut)), cut)
         moved = np.count_nonzero(band_codes(band, [new]) != band_codes(band, [cut]))
-        if 0 < moved <= MAX_CUT_SHIFT * len(band) and len(band) - moved >= smallest:
+        if smallest <= moved <= MAX_CUT_SHIFT * len(band) and len(band) - moved >= smallest:
             shifted.append(new)
     return shifted
 
