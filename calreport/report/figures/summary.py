@@ -41,6 +41,9 @@ def _forest(view: View, groupings: list[GroupingInfo], most: int, height: float,
         lines = 1 + sum(len(textwrap.wrap(name, int(CHARACTERS_PER_INCH * label_width))) for name in names)
         if groups and lines * LINE <= height - FRAME:
             title = "In each group" if groups == every else "Groups of most concern"
+            if view is not view.reader.focus and view.reader.faults[0].problem.question == "groups":
+                # The headline names a group for another outcome, and these gaps must not seem to contradict it.
+                title = view.label
             return gaps.forest_panel([view], groups, title, label_width=label_width)
     return None
 
@@ -66,7 +69,7 @@ def pictures(reader: Reader, groups: int, height: float) -> list[Figure]:
     }
     panels = {alt: panel for alt, panel in described.items() if panel}
     shares = [FOREST_SHARE if isinstance(panel, ForestPanel) else 1.0 for panel in panels.values()]
-    inches = 0.99 * PAGE_WIDTH / max(2, sum(shares))
+    inches = 0.97 * PAGE_WIDTH / max(2, sum(shares))
     return [
         Figure(f"summary-{index}", "", "", alt, [panel], width=round(inches * shares[index], 2), height=height)
         for index, (alt, panel) in enumerate(panels.items())

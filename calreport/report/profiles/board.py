@@ -72,7 +72,7 @@ def _problems(reader: Reader, faults: list[Fault], summary: Summary) -> Section:
     """The headline has told the first."""
     rest = len(reader.distinct_faults()) - len(faults)
     parts: list[Part] = [
-        Paragraph("Beside the problem on the first page, these were found:" if len(faults) > 1 else ""),
+        Paragraph("Besides the problem on the first page, these were found:" if len(faults) > 1 else ""),
         Listing([_told(each) for each in faults[1:]]),
         Paragraph(f"The full report has {fmt.plural(rest, 'lesser problem')} more." if rest else ""),
     ]

@@ -44,7 +44,7 @@ def _is_said_elsewhere(reader: Reader, finding: Finding) -> bool:
     if finding.code in ("group-contrast", "offsetting-gaps") and (
         view := reader.by_place.get(finding.place.within(None))
     ):
-        return view.gravity("groups" if finding.grouping else "range") > 0
+        return view.gravity("groups") > 0 if finding.grouping else bool(view.faults("range"))
     return finding.code in RESTATED
 
 

@@ -50,7 +50,8 @@ def of_statistics(reader: Reader, name: str, caption: str, by_statistic: dict[st
             blocks.setdefault("", []).append([_heading(reader, place) or _detail(place), *cells])
     columns = [text("For"), *(_column(reader, statistic, rows) for statistic, rows in by_statistic.items())]
     described = [reader.results.descriptions[statistic] for statistic in by_statistic]
-    notes = [f"{fmt.capital(each.label)}: {fmt.uncapital(each.meaning)}" for each in described]
+    # The meanings also serve the manual, and have its marks for code.
+    notes = [f"{fmt.capital(each.label)}: {fmt.uncapital(each.meaning).replace('`', '')}" for each in described]
     if any(each.format == "points" for each in described):
         notes.append(reader.gap_note)
     return Table(name, caption, columns, [Block(heading, rows) for heading, rows in blocks.items()], notes)

@@ -66,6 +66,7 @@ def numbers(reader: Reader, others: Sequence[View], *, with_pictures: bool) -> T
     note = fmt.sentences(
         f"Gap: {reader.sign}. O/E: observed over predicted.",
         "Shaded: the margin." if primary.margin and primary.groupings and with_pictures else "",
+        "Square: clearly off." if with_pictures and (primary.group_gravities or focus.faults("average")) else "",
         WIDE_MARGIN_NOTE if marked and not explained else "",
     )
     return Table("summary", "", columns, [Block(None, rows)], [note])
