@@ -36,7 +36,7 @@ def _locked_then_changed(folder):
     return calreport.analyse(study).results
 
 
-RAISERS = {
+RAISERS = {fault.code: lambda _, fault=fault: faults.results_with(fault, 0) for fault in faults.FAULTS} | {
     "apparent-validation": lambda _: run(SOUND, design="apparent"),
     "excluded-subjects": lambda _: run(SOUND.assign(risk=SOUND.risk.where(SOUND.id > 1)), data={"missing": "exclude"}),
     "heavy-censoring": lambda _: run(cohort(lost_by=8)),
@@ -68,7 +68,8 @@ RAISERS = {
     "informative-censoring": lambda _: run(dependent_cohort()),
     "rarely-followed": lambda _: run(dependent_cohort()),
     "censoring-not-adjusted": lambda _: run(dependent_cohort(), analysis={"adjust_censoring": "never"}),
-} | {fault.code: lambda _, fault=fault: faults.results_with(fault, 0) for fault in faults.FAULTS}
+    "miscalibration": lambda _: run(SOUND.assign(risk=0.7 * SOUND.risk)),
+}
 
 
 #: The report tells these in its answers, and does not repeat them under their titles.
