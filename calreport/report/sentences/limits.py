@@ -11,6 +11,7 @@ from calreport.report.sentences.phrases import (
     quoted,
     shortened,
     the_margin,
+    the_model,
     the_outcome,
 )
 from calreport.report.typesetting import value_text
@@ -118,6 +119,12 @@ def warning(reader: Reader, finding: Finding) -> str:
     return f"{finding.title}{f' ({place})' if place else ''}."
 
 
+def remedy(finding: Finding, reader: Reader) -> str:
+    if finding.code == APPARENT:
+        return f"validate the model in {reader.nouns} who were not used to develop it."
+    return fmt.uncapital(finding.remedy)
+
+
 def _depends_on(view: View) -> str:
     return fmt.listing([DEPENDS_ON[each] for each in view.info.censoring_depends_on])
 
@@ -211,6 +218,16 @@ def prediction_age(reader: Reader) -> str:
         f"Predictions used at {view.landmark} were typically {view.span(median)} old, and one in ten over"
         f" {view.span(oldest)}."
     )
+
+
+def flat(reader: Reader) -> str:
+    """The outcomes that the primary model does not separate, though it is not meant for them."""
+    own = [view for view in reader.views if view.is_flat and view.model == reader.primary.model]
+    names = list(dict.fromkeys(map(the_outcome, [view for view in own if not view.derived] or own)))
+    if not names:
+        return ""
+    model = fmt.capital(the_model(reader.primary))
+    return f"{model} does not tell high from low chances of {shortened(names, 2)}, which may simply vary little."
 
 
 def hidden(reader: Reader) -> str:
