@@ -20,7 +20,7 @@ SLACK = 1.05
 #: A table that needs little room is at least this share of the page wide, and its columns at most this much wider.
 NARROWEST, ROOMIEST = 0.7, 1.5
 #: Rows that are kept on one page: a whole table, and those under one heading.
-SHORT_TABLE, SHORT_BLOCK = 10, 12
+SHORT_TABLE, SHORT_BLOCK = 14, 12
 _CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ufffe\uffff]")
 
 

@@ -139,8 +139,9 @@ def accuracy(reader: Reader) -> Table:
 
 
 def net_benefit(reader: Reader, views: Sequence[View]) -> Table:
-    rows: list[list[Cell]] = []
+    blocks = []
     for view in views:
+        rows: list[list[Cell]] = []
         for index, row in enumerate(reader.table.rows("net_benefit", view.place)):
             rows.append(
                 [
@@ -152,13 +153,14 @@ def net_benefit(reader: Reader, views: Sequence[View]) -> Table:
                     "" if index else answer(view, "benefit"),
                 ]
             )
+        blocks.append(Block(None, rows))
     columns = [text("Outcome"), Column("Threshold"), reader.with_ci("By the model"), Column("Treat all")]
     columns += [reader.with_ci("Gain"), ANSWER]
     note = (
         "Those rightly treated, less those treated needlessly weighted by the threshold’s odds. Treating none gives 0."
         " Gain: over the better of treating all and treating none."
     )
-    return Table("net-benefit", f"Net benefit per 100 {reader.nouns}", columns, [Block(None, rows)], [note])
+    return Table("net-benefit", f"Net benefit per 100 {reader.nouns}", columns, blocks, [note])
 
 
 def _comparison_row(match: models.Match, comparison: Comparison) -> list[Cell]:
