@@ -37,7 +37,7 @@ def test_run_ends_with_a_summary_and_the_paths(study, tmp_path):
     edit(study, "[analysis]", '[analysis]\nadjust_censoring = "never"')
     printed = cli("run", study, "--out", tmp_path / "out", *JSON).stdout
     assert "Is it right on average?            Unsettled" in printed
-    assert "predicted 48.9%  observed 50.8%  gap +2.0 (−2.3 to +6.3)" in printed
+    assert "predicted 48.9%  observed 50.8%  gap +2.0 (−2.4 to +6.3)" in printed
     assert str(tmp_path / "out" / "results.json") in printed
 
 

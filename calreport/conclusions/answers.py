@@ -157,6 +157,8 @@ def conclusion_for(judge: Judge, place: Place) -> Conclusion:
     gap, margin = average_gap(judge, place), judge.margin(place)
     assessed = gap.lower is not None and gap.upper is not None and not judge.is_foregone(place)
     half_width = ((gap.upper or 0.0) - (gap.lower or 0.0)) / 2
+    wide_margin = assessed and margin is not None and margin > WIDE_SHARE * judge.risk(place)
+    close = max(abs(gap.lower or 0.0), abs(gap.upper or 0.0)) <= WIDE_SHARE * judge.risk(place)
     return Conclusion(
         **located(place),
         average=average[0],
@@ -166,6 +168,7 @@ def conclusion_for(judge: Judge, place: Place) -> Conclusion:
         benefit=answers["benefit"][0],
         overall="problem" if problems else "no-problem-found" if average[0] == "yes" else "unsettled",
         problems=_in_order(judge, place, problems),
-        wide_margin=assessed and margin is not None and margin > WIDE_SHARE * judge.risk(place),
+        wide_margin=wide_margin,
+        rests_on_margin=wide_margin and not close,
         too_small=assessed and half_width > (margin or WIDE_SHARE * judge.risk(place)),
     )

@@ -80,6 +80,8 @@ class Conclusion(Located):
     problems: list[Problem]
     #: The margin is over a quarter of the risk itself, so that being within it says little.
     wide_margin: bool
+    #: The margin is wide, and the average gap's interval reaches past a quarter of the risk too.
+    rests_on_margin: bool
     #: The interval of the average gap is too wide to fit the margin even if the model is right or, without a margin,
     #: too wide to rule out an error of a quarter of the risk.
     too_small: bool
