@@ -106,6 +106,14 @@ def test_the_outlook_says_whether_updating_helps(data, outlook):
     assert run(data, subgroup=BY_SEX, analysis=SLOPE).updates[0].outlook == outlook
 
 
+def test_a_group_that_is_off_only_because_the_slope_is_gets_mended():
+    data = SOUND.assign(risk=special.expit(2 * special.logit(SOUND.risk) + 1.2), sex=np.where(SOUND.x > 1, "F", "M"))
+    results, high = run(data, subgroup=BY_SEX, analysis=SLOPE), ILL.within("Sex", "F")
+    assert results.conclusions[0].groups == "no"
+    assert abs(results.table.value(high, "updated_gap")) < 0.03 < 0.1 < abs(results.table.value(high, "gap"))
+    assert results.updates[0].outlook == "helps"
+
+
 def test_incoherent_predictions_are_not_updated():
     results = run(
         SOUND.assign(p_dead=0.6), target={"predictions": {"M": {"Ill": "risk", "Dead": "p_dead"}}}, analysis=SLOPE

@@ -114,7 +114,10 @@ def collect(cohort: Cell, bootstrap: dict[tuple[Place, str], Replicates], progre
     order = [-1, *sorted(range(len(groups)), key=lambda index: len(groups[index][2]))]
     pool = ThreadPoolExecutor(min(THREADS, os.cpu_count() or 1) if cohort.sample.heads >= SUBJECTS_FOR_THREADS else 1)
     try:
-        pending = {index: pool.submit(analyse, index) for index in order}
+        pending = {-1: pool.submit(analyse, -1)}
+        if cohort.study.analysis.update:
+            pending[-1].result()  # The groups need the cohort's update.
+        pending |= {index: pool.submit(analyse, index) for index in order[1:]}
         for step in progress(range(len(order)), cohort.target.spec.name):
             pending[order[step]].result()
     finally:

@@ -119,7 +119,8 @@ def low_and_high_risk(judge: Judge, place: Place, average: Answer) -> tuple[Answ
         kind: ProblemKind = "too-alike" if (slope.estimate or 0.0) > 1 else "too-extreme"
         return "no", [_problem(judge, place, kind, groups[:1] + groups[-1:], average)]
     if off:
-        return "no", [_problem(judge, place, "risk-group", off, average)]
+        ends = groups[:1] + groups[-1:] if slope_is_off(judge, place) else []
+        return "no", [_problem(judge, place, "risk-group", off + ends, average)]
     if (distance.lower or 0.0) > judge.yardstick(place):
         return "no", [_problem(judge, place, "curve", groups, average)]
     margin = judge.margin(place)

@@ -1,7 +1,7 @@
 """What a statistic is computed from. Each kind of context stands for one kind of place, in one imputation."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import wraps
 from typing import Any, TypeVar
 
@@ -84,6 +84,8 @@ class Cell(Context):
     replicates: Replicates | None = None
     #: Shared by all imputations of a target.
     choices: dict[Any, Any] = field(default_factory=dict)
+    #: By model and destination, the whole cohort's predictions after a cross-validated update. Its groups share them.
+    updated: dict[str, dict[str, Floats]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         self.paths, self.sample = self.estimator.follow_up.paths, self.estimator.follow_up.sample
@@ -93,8 +95,15 @@ class Cell(Context):
     def group(self, grouping: Grouping, label: str, subjects: Ints) -> "Cell":
         """A group of the whole cohort."""
         unadjusted = self.unadjusted and self.unadjusted.take(subjects)
-        place, estimator = self.place.within(grouping.spec.name, label), self.estimator.take(subjects)
-        return Cell(self.study, self.target, place, estimator, unadjusted, grouping, subjects, None, self.choices)
+        return replace(
+            self,
+            place=self.place.within(grouping.spec.name, label),
+            estimator=self.estimator.take(subjects),
+            unadjusted=unadjusted,
+            grouping=grouping,
+            subjects=subjects,
+            replicates=None,
+        )
 
     @property
     def models(self) -> list[str]:

@@ -169,13 +169,12 @@ def _folds(model: Model, update: _Update) -> Ints:
 
 
 @once
-def _cross_validated(model: Model) -> Model | None:
-    """The model with each subject's predictions updated by a fit that did not see that subject."""
-    if (update := _update(model)) is None:
-        return None
+def _cross_validated(model: Model) -> dict[str, Floats]:
+    """Each subject's predictions, updated by a fit that did not see that subject."""
+    update = _update(model)
+    assert update is not None
     names, folds = update.terms.destinations, _folds(model, update)
-    held_out = Model(model.cell, model.name)
-    held_out.predictions = {name: np.empty(len(folds)) for name in names}
+    held_out = {name: np.empty(len(folds)) for name in names}
     for fold in np.unique(folds):
         own = folds == fold
         try:
@@ -187,7 +186,8 @@ def _cross_validated(model: Model) -> Model | None:
         )
         given = {name: model.predictions[name][own] for name in names}
         for name, values in updated(given, intercepts, slopes, update.rest[own]).items():
-            held_out.predictions[name][own] = values
+            held_out[name][own] = values
+    model.cell.updated[model.name] = held_out
     return held_out
 
 
@@ -197,10 +197,16 @@ class _Updated(Prediction):
 
 @once
 def _after_update(prediction: Prediction) -> Prediction | None:
-    if prediction.cell.study.analysis.update is None or prediction.name not in terms_of(prediction.model).destinations:
+    cell, model = prediction.cell, prediction.model
+    if cell.study.analysis.update is None:
         return None
-    model = _cross_validated(prediction.model)
-    return _Updated(model, prediction.name) if model else None
+    if cell.grouping is None and prediction.name in terms_of(model).destinations:
+        _cross_validated(model)
+    if prediction.name not in cell.updated.get(model.name, {}):
+        return None
+    after = Model(cell, model.name)
+    after.predictions = {prediction.name: cell.own(cell.updated[model.name][prediction.name])}
+    return _Updated(after, prediction.name)
 
 
 def _after(compute: Callable[[Prediction], Any]) -> Callable[[Prediction], Any]:
@@ -211,12 +217,23 @@ def _after(compute: Callable[[Prediction], Any]) -> Callable[[Prediction], Any]:
     return of_updated
 
 
-def _gap(after: Prediction) -> Quantity:
-    return replace(gaps.analytic_gap(after, after.outcome.observed), draws=None).quantity
+@statistic(
+    Prediction,
+    "Updated gap",
+    "The updated model's gap, cross-validated. In a group, it shows whether the update mends that group.",
+    family="update",
+    format="points",
+    null=0.0,
+    shown=Shown.WITH_ESTIMATE,
+    by_heads=True,
+)
+def updated_gap(prediction: Prediction) -> Quantity | None:
+    if (after := _after_update(prediction)) is None:
+        return None
+    return replace(gaps.analytic_gap(after, prediction.outcome.observed), draws=None).quantity
 
 
 for _name, _label, _compute, _declared in (
-    ("gap", "gap", _gap, {"format": "points"}),
     ("slope", "slope", curves.slope, {"format": "coefficient"}),
     ("ici", "ICI", curves.ici, {"format": "probability"}),
     ("auc", "AUC", performance.auc, {"format": "score", "scale": "logit"}),
