@@ -37,7 +37,7 @@ def summary(results: Results) -> Iterator[str]:
         yield f"  {view.destination:<{width}}  {_gap(view)}"
     if len(shown) < len(reader.views):
         yield f"  … and {len(reader.views) - len(shown):,} more"
-    if any(view.conclusion.wide_margin for view in shown):
+    if any(view.conclusion.rests_on_margin for view in shown):
         yield WIDE_MARGIN_NOTE
     yield from _findings(results)
 

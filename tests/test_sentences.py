@@ -146,9 +146,12 @@ def test_a_clear_gap_that_may_be_within_the_margin_is_not_hidden():
 
 
 def test_a_yes_within_a_wide_margin_is_qualified():
-    drawn = report(cohort(3000, illness=0.005), analysis={"margin": 0.05, "parts": ["gaps"]})
+    drawn = report(cohort(700, illness=0.005), analysis={"margin": 0.05, "parts": ["gaps"]})
     assert "only within a margin that is wide" in drawn.headline
     assert "Yes* It predicted" in words(drawn.html("board"))
+    earned = report(cohort(30_000, illness=0.005), analysis={"margin": 0.05, "parts": ["gaps"]})
+    assert "margin that is wide" not in earned.headline
+    assert all(each in words(earned.html("board")) for each in ("Yes It predicted", "interval is narrower"))
 
 
 def test_a_competing_outcome_whose_risk_hardly_varies_does_not_condemn_the_model():

@@ -160,7 +160,7 @@ def _questions(reader: Reader, faults: list[Fault]) -> Section:
         asked.append(f"Is a study planned that is large enough to judge predictions of {the_outcome(view)}?")
     if view.margin is None:
         asked.append("How large an error would be acceptable for the decisions that the model will inform?")
-    elif view.conclusion.wide_margin:
+    elif view.conclusion.rests_on_margin:
         asked.append(f"Why is a {the_margin(view)} acceptable for so small a risk?")
     if view.info.adjusted:
         asked.append(f"Why were some kinds of {reader.noun} followed for longer than others?")

@@ -15,7 +15,7 @@ from calreport.report.elements import (
 from calreport.report.figures import summary as figures
 from calreport.report.figures.panels import ForestPanel
 from calreport.report.sentences import limits, study
-from calreport.report.sentences.answers import replies
+from calreport.report.sentences.answers import LOOSELY, answer, replies
 from calreport.report.sentences.headline import headline
 from calreport.report.sentences.phrases import starting, the_model, when
 from calreport.report.tables import summary as tables
@@ -112,7 +112,8 @@ def _limits(reader: Reader, room: Room) -> str:
         notes.insert(0, limits.adjustment(view))
     if not headline_had_room and view.conclusion.average != "no":
         notes.append(limits.too_small(view))
-    if view.conclusion.average == "unsettled":
+    # The first answer says so where it rests on the margin.
+    if view.conclusion.average != "no" and answer(view, "average") is not LOOSELY:
         notes.append(limits.wide_margin(view))
     notes += [limits.hidden(reader), limits.rarely_followed(view), limits.imputation(view)]
     notes += [limits.prediction_age(reader), limits.without_prediction(view), limits.unknown_outcomes(view)]

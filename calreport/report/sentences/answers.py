@@ -48,7 +48,7 @@ WIDE_MARGIN_NOTE = "*Only within a margin that is wide beside the risk."
 
 def answer(view: View, question: Question) -> Judged:
     own = getattr(view.conclusion, question)
-    if own == "yes" and question in ("average", "range", "groups") and view.conclusion.wide_margin:
+    if own == "yes" and question in ("average", "range", "groups") and view.conclusion.rests_on_margin:
         return LOOSELY
     if question == "separation" and view.is_flat:
         return Judged("No", "open")
@@ -63,7 +63,9 @@ def verdict(view: View) -> Judged:
         return Judged("Does not separate", "open")
     if view.overall == "no-problem-found":
         return (
-            Judged("No problem found*", "open") if view.conclusion.wide_margin else Judged("No problem found", "good")
+            Judged("No problem found*", "open")
+            if view.conclusion.rests_on_margin
+            else Judged("No problem found", "good")
         )
     return ANSWERS["not-assessed" if view.conclusion.average == "not-assessed" else "unsettled"]
 
@@ -72,7 +74,7 @@ def _average(view: View) -> str:
     gap = view.judged_gap
     if gap.estimate is None:
         return why_absent(gap)
-    if view.conclusion.average == "yes" and view.conclusion.wide_margin:
+    if view.conclusion.average == "yes" and view.conclusion.rests_on_margin:
         return f"{beside(view)} *Only within a {the_margin(view)}, which is wide beside this risk."
     if view.conclusion.average == "yes":
         return f"{beside(view)} That is within the {the_margin(view)}."

@@ -108,7 +108,7 @@ def _no_problem(reader: Reader) -> Headline:
     all_sound = len(view.rivals) > 1 and all(each.conclusion.average == "yes" for each in view.rivals)
     subject = f"{'both' if len(view.rivals) == 2 else 'all'} models are" if all_sound else f"{the_model(view)} is"
     statement = f"{subject} right on average about {chance_of(view)}{starting(view)}"
-    if conclusion.wide_margin:
+    if conclusion.rests_on_margin:
         statement += ", but only within a margin that is wide beside it"
     parts = []
     if not all_sound:
@@ -118,18 +118,18 @@ def _no_problem(reader: Reader) -> Headline:
             parts.append(f"It also {fmt.listing(shown)}.")
         if unsettled := [CHECKS[question] for question, answer in answers.items() if answer == "unsettled"]:
             parts.append(f"The data do not settle whether it {fmt.listing(unsettled, 'or')}.")
-    if conclusion.wide_margin:
+    if conclusion.rests_on_margin:
         parts.append("Being within so wide a margin says little.")
     parts += [_elsewhere(reader), limits.flat(reader)]
     if limits.adjustment_matters(view):
         parts.append(limits.adjustment(view))
     advice = "find out whether using it improves decisions, and keep checking it in use."
-    if conclusion.wide_margin:
+    if conclusion.rests_on_margin:
         advice = "choose a margin that suits so small a risk, and judge the model against that."
     elif best := models.champion(reader):
         advice = f"prefer {quoted(best)}, and find out whether using it improves decisions."
     lead, detail = _with_comparison(reader, "No problem found", statement, fmt.sentences(*parts))
-    return Headline("open" if conclusion.wide_margin else "good", lead, detail, advice)
+    return Headline("open" if conclusion.rests_on_margin else "good", lead, detail, advice)
 
 
 def _unsettled(reader: Reader) -> Headline:

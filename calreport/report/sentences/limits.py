@@ -258,6 +258,8 @@ def imputation(view: View) -> str:
 def wide_margin(view: View) -> str:
     if not view.conclusion.wide_margin:
         return ""
+    if not view.conclusion.rests_on_margin:
+        return f"The {the_margin(view)} is wide beside this risk, though the gap’s interval is narrower."
     return f"The {the_margin(view)} is wide beside the risk itself, so being within it says little."
 
 

@@ -36,7 +36,7 @@ def _against_margin(view: View) -> str:
     words = f"{relation[verdict]} the {the_margin(view)}"
     if verdict == "within-margin" and answer == "no":
         return f"{words}, but large beside the risk itself"
-    if answer == "yes" and view.conclusion.wide_margin:
+    if answer == "yes" and view.conclusion.rests_on_margin:
         return f"{words}, though that margin is wide beside the risk itself"
     if verdict != "inconclusive" and answer == "unsettled":
         return f"{words}, but too few were followed that long for it to be relied on"

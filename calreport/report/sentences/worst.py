@@ -16,7 +16,7 @@ from calreport.report.sentences.phrases import (
 from calreport.report.view import Fault, Reader, View
 from calreport.results import Finding
 
-#: Past this many words under the lead, the next worst problem is only counted.
+#: Past this many words under the lead, the asides are cut short.
 MOST_WORDS = 70
 
 
@@ -117,7 +117,7 @@ def _also(faults: list[Fault]) -> str:
     return fmt.sentences(f"In addition, {subject} {claim}.", _lesser(len(others) - 1))
 
 
-def _bridge(reader: Reader) -> str:
+def _bridge(reader: Reader, *, brief: bool = False) -> str:
     """From the headline's outcome to the one that the rest of the page is about."""
     view = reader.primary
     if view is reader.focus:
@@ -126,10 +126,11 @@ def _bridge(reader: Reader) -> str:
         stands = "which has a problem too"
     else:
         stands = "where no problem is found" if view.overall == "no-problem-found" else "which is unsettled"
+    ending = "." if brief else f", {stands}."
     if view in reader.focus.rivals:
-        return f"The answers below are for {the_model(view)}, {stands}."
+        return f"The answers below are for {the_model(view)}{ending}"
     by = f" by {the_model(view)}" if reader.several_models else ""
-    return f"The answers below are for {the_outcome(view)} {when(view)}{by}{starting(view)}, {stands}."
+    return f"The answers below are for {the_outcome(view)} {when(view)}{by}{starting(view)}{ending}"
 
 
 def _advice(worst: Fault, serious: list[Finding], begins_late: bool) -> str:
@@ -159,12 +160,11 @@ def headline(reader: Reader, serious: list[Finding]) -> Headline:
         earlier,
         _other_landmarks(worst),
     )
-    closing = fmt.sentences(
-        *(limits.warning(reader, each) for each in serious[:2]),
-        *(models.placed(each, brief=True) for each in models.leading(reader)[:1]),
-        "" if earlier and reader.primary in times else _bridge(reader),
-    )
-    detail = fmt.sentences(opening, _also(faults), closing)
+    warnings = fmt.sentences(*(limits.warning(reader, each) for each in serious[:2]))
+    better = fmt.sentences(*(models.placed(each, brief=True) for each in models.leading(reader)[:1]))
+    bridged = not (earlier and reader.primary in times)
+    detail = fmt.sentences(opening, _also(faults), warnings, better, _bridge(reader) if bridged else "")
     if len(detail.split()) > MOST_WORDS:
-        detail = fmt.sentences(opening, _lesser(len(faults) - 1), closing)
+        lesser = "" if better else _lesser(len(faults) - 1)
+        detail = fmt.sentences(opening, lesser, warnings, better, _bridge(reader, brief=True) if bridged else "")
     return Headline("bad", lead, detail, _advice(worst, serious, bool(earlier)))

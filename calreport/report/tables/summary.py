@@ -61,7 +61,7 @@ def numbers(reader: Reader, others: Sequence[View], *, with_pictures: bool) -> T
     # The first answer explains the mark where it has it.
     explained = answer(primary, "average") is LOOSELY
     marked = any(each.answer is LOOSELY for each in replies(primary)) or any(
-        view.conclusion.wide_margin and view.overall == "no-problem-found" for view in others
+        view.conclusion.rests_on_margin and view.overall == "no-problem-found" for view in others
     )
     note = fmt.sentences(
         f"Gap: {reader.sign}. O/E: observed over predicted.",
