@@ -114,7 +114,7 @@ def sound_codes():
 def test_each_finding_is_raised_and_reaches_the_appendix(code, tmp_path):
     results = RAISERS[code](tmp_path)
     assert code in codes(results)
-    page = words(calreport.Report(results).html()).replace("’", "'")
+    page = words(calreport.Report(results).html())
     assert SAID_IN_OTHER_WORDS.get(code, CATALOGUE[code].title) in page
 
 

@@ -56,9 +56,9 @@ class Collected:
             if step.part == "gaps" or step.part in self.parts:
                 self._steps[step.over].append(step)
 
-    def run(self, context: Context) -> None:
-        """Every step that is declared over this kind of context."""
-        for step in self._steps[type(context)]:
+    def run(self, context: Context, kind: type | None = None) -> None:
+        """Every step that is declared over this kind of context, which is by default its own."""
+        for step in self._steps[kind or type(context)]:
             if context.place.group is not None and not step.in_groups:
                 continue
             key = (context.place if step.by_model else context.place.by(None), step.name)
@@ -139,9 +139,10 @@ def _collect_cell(cell: Cell) -> Collected:
     to_compare: list[Prediction] = []
     for model in (Model(cell, name) for name in cell.models):
         collected.run(model)
-        for name in cell.target.destinations:
+        for name in (each for each in cell.target.destinations if each not in model.predictions):
             collected.run(Destination(model, name))
         for prediction in (Prediction(model, name) for name in model.predictions):
+            collected.run(prediction, Destination)
             collected.run(prediction)
             _run_all(collected, _decisions(prediction))
             if cell.grouping and cell.is_estimable:

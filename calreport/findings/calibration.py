@@ -1,6 +1,8 @@
 """Findings about the gaps themselves. They rest on the same tests as the conclusions."""
 
+import math
 from collections.abc import Iterator
+from statistics import NormalDist
 
 from calreport import formatting as fmt
 from calreport.conclusions.answers import average_gap
@@ -59,7 +61,7 @@ def _miscalibration(evidence: Evidence) -> Iterator[Found]:
     "subgroup-miscalibration",
     "warning",
     "The average prediction is off in a group",
-    threshold=f"A group's gap is {CLEARLY}, and {MATTERS}. A group needs {FEW_EVENTS_IN_GROUP} seen or expected "
+    threshold=f"A group’s gap is {CLEARLY}, and {MATTERS}. A group needs {FEW_EVENTS_IN_GROUP} seen or expected "
     "subjects both with and without the outcome, and some follow-up to the horizon.",
     explanation="The model overpredicts or underpredicts for this group. That does not show why, nor that other groups "
     "differ: the contrasts address that.",
@@ -77,7 +79,7 @@ def _in_groups(evidence: Evidence) -> Iterator[Found]:
 @finding(
     "group-contrast",
     "warning",
-    "The model's error differs between groups",
+    "The model’s error differs between groups",
     threshold=f"A contrast is larger than the margin (without one, {MATERIAL}), and its simultaneous interval clears "
     "zero by 1 point, or by a twentieth of the risk if that is less. Both groups need the events and follow-up that a "
     "finding about one group needs.",
@@ -102,7 +104,7 @@ def _contrasts(evidence: Evidence) -> Iterator[Found]:
 @finding(
     "drift",
     "warning",
-    "The model's error changes along an ordered grouping",
+    "The model’s error changes along an ordered grouping",
     threshold=f"The trend of the gap is {CLEARLY}, and its change from the first group to the last is larger than the "
     f"margin (without one, {MATERIAL}), or than {DRIFT_SHARE:.0%} of the risk.",
     explanation="The gap moves steadily from one end to the other, so the overall gap describes neither. Over calendar "
@@ -123,7 +125,7 @@ def _drift(evidence: Evidence) -> Iterator[Found]:
     "calibration-slope",
     "warning",
     "Predictions are too extreme, or too alike",
-    threshold=f"The whole cohort's slope is more than {SLOPE_TOLERANCE:g} from 1 and differs from it {CLEARLY}, and "
+    threshold=f"The whole cohort’s slope is more than {SLOPE_TOLERANCE:g} from 1 and differs from it {CLEARLY}, and "
     "the error at low or high risk is large enough to matter.",
     explanation="Below 1, the predictions differ between subjects more than their risks do. Above 1, they differ less. "
     "The gap can be zero either way.",
@@ -146,13 +148,13 @@ def _opposite_groups(evidence: Evidence, place: Place) -> Iterator[Found]:
     judge = evidence.judge
     for grouping in (each.name for each in judge.groupings(place)):
         gaps = [gap for gap in judge.group_gaps(place) if gap.grouping == grouping and gap.group != MISSING_GROUP]
-        clear = [
-            gap for gap in gaps if gap.side and judge.is_testable(gap.place) and judge.gap_is_clear(gap, len(gaps))
-        ]
-        if len({gap.side for gap in clear}) < 2:
+        off = [gap for gap in gaps if gap.side and judge.is_testable(gap.place)]
+        if len({gap.side for gap in off}) < 2:
             continue
-        high, low = (pick(clear, key=lambda gap: gap.estimate or 0.0) for pick in (max, min))
-        if (high.estimate or 0.0) - (low.estimate or 0.0) > judge.yardstick(place):
+        high, low = (pick(off, key=lambda gap: gap.estimate or 0.0) for pick in (max, min))
+        spread, se = (high.estimate or 0.0) - (low.estimate or 0.0), math.hypot(high.se or 0.0, low.se or 0.0)
+        level = judge.level(place, math.comb(len(gaps), 2))
+        if spread > max(judge.yardstick(place), NormalDist().inv_cdf(1 - level / 2) * se):
             detail = ", but ".join(f"{evidence.error(gap.estimate)} in “{gap.group}”" for gap in (high, low))
             yield Found(place.within(grouping), detail)
 
@@ -176,8 +178,8 @@ def _opposite_halves(evidence: Evidence, place: Place) -> Iterator[Found]:
     "offsetting-gaps",
     "warning",
     "Errors in opposite directions cancel",
-    threshold="In one grouping, or between the lower and upper halves of predicted risk, one gap lies above zero and "
-    f"another below, {CLEARLY} and by a size that matters.",
+    threshold="In one grouping, or between the lower and upper halves of predicted risk, one interval lies above zero "
+    f"and another below, and the two gaps differ {CLEARLY} by a size that matters.",
     explanation="The model overpredicts for some subjects and underpredicts for others, so the overall gap looks "
     "better than the predictions are.",
     remedy="Judge the model by the groups and the curve. Moving all predictions one way will not mend this.",

@@ -19,7 +19,7 @@ EXCLUSIONS = {
     "apparent-validation",
     "serious",
     "The model was developed on these subjects",
-    threshold='The study\'s design is "apparent".',
+    threshold='The study’s design is "apparent".',
     explanation="A model nearly always fits the data that it was built from, so agreement here is optimistic and says "
     "little about new patients.",
     remedy="Validate in other subjects, or correct for optimism by giving the Python API a refit function.",
@@ -69,7 +69,7 @@ def _excluded(evidence: Evidence) -> Iterator[Found]:
     "late-entry",
     "warning",
     "Subjects who entered late are left out",
-    threshold="Anybody's record begins after the prediction time.",
+    threshold="Anybody’s record begins after the prediction time.",
     explanation="They had no prediction time under observation, so the results describe only those who were already "
     "followed then. Late entrants may differ from them.",
     remedy="Check that time 0 is the prediction time. To predict from where each record starts, set landmark = "
@@ -122,10 +122,10 @@ def _post_hoc(evidence: Evidence) -> Iterator[Found]:
     "plan-changed",
     "warning",
     "The plan or the predictions changed after the lock",
-    threshold="The study file differs from its lock file in anything but the title and the report's settings. Where "
+    threshold="The study file differs from its lock file in anything but the title and the report’s settings. Where "
     "the predictions differ from those that were locked, it is serious.",
     explanation="Choices made after seeing outcomes can flatter a model.",
-    remedy="Explain each change under deviations, in the report's text.",
+    remedy="Explain each change under deviations, in the report’s text.",
     question="What was changed and why, and what did the original plan show?",
 )
 def _plan(evidence: Evidence) -> Iterator[Found]:

@@ -210,7 +210,7 @@ def _sparse(evidence: Evidence) -> Iterator[Found]:
     "extreme-weights",
     "warning",
     "Some censoring weights are extreme",
-    threshold=f"Under the study's own censoring_strata or censoring_covariates, a subject's weight exceeds "
+    threshold=f"Under the study’s own censoring_strata or censoring_covariates, a subject’s weight exceeds "
     f"{EXTREME_WEIGHT}. Or the models of an adjustment cannot be fitted.",
     explanation="Some kinds of subject are seldom followed to the horizon, so a few stand for many. The estimate is "
     "unstable and its interval may be too narrow.",

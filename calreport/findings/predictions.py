@@ -49,12 +49,12 @@ def _inverted(evidence: Evidence) -> Iterator[Found]:
     "incoherent-predictions",
     "serious",
     "Some predicted probabilities cannot all be true",
-    threshold="A subject's predictions for all states do not sum to 1, or those for some states exceed 1, by more than "
+    threshold="A subject’s predictions for all states do not sum to 1, or those for some states exceed 1, by more than "
     "the rounding of the numbers as given can explain.",
     explanation="A subject is in exactly one state at the horizon. Separate models for competing outcomes often break "
     "this rule. The predictions are analysed as they were given, and are not rescaled.",
-    remedy="Derive all of a subject's probabilities from one competing-risk or multi-state model.",
-    question="Why do some patients' predicted probabilities not add up?",
+    remedy="Derive all of a subject’s probabilities from one competing-risk or multi-state model.",
+    question="Why do some patients’ predicted probabilities not add up?",
 )
 def _incoherent(evidence: Evidence) -> Iterator[Found]:
     judge = evidence.judge
@@ -97,7 +97,7 @@ def _competing(evidence: Evidence) -> Iterator[Found]:
     threshold=f'The answer on average is "no", and the gap is over {100 * VERY_LARGE_GAP:g} points or the O/E is '
     f"beyond a factor of {VERY_LARGE_RATIO:g}.",
     explanation="An error of this size often comes from a mismatch, and not from the model.",
-    remedy="Check the time unit, the horizon, the outcome's codes and the columns of predictions. If the sample was "
+    remedy="Check the time unit, the horizon, the outcome’s codes and the columns of predictions. If the sample was "
     "chosen by outcome, as in a case-cohort or case-control study, it needs weights under [data].",
     question="Are the predictions for this outcome and time, and was the sample chosen by outcome?",
 )
@@ -122,7 +122,7 @@ def _very_large(evidence: Evidence) -> Iterator[Found]:
     "of its distance from 1) or more, which is a note.",
     explanation="A mean that a few subjects drive does not describe the rest. A prediction of 0 or 1 claims certainty, "
     "and is often the result of rounding.",
-    remedy="Check those subjects' predictors, and export predictions with more digits.",
+    remedy="Check those subjects’ predictors, and export predictions with more digits.",
     question="Are the most extreme predictions plausible?",
 )
 def _extreme(evidence: Evidence) -> Iterator[Found]:

@@ -82,7 +82,7 @@ def _influential(evidence: Evidence) -> Iterator[Found]:
     "unstable-grouping",
     "warning",
     "A modest move of a cut changes the conclusion",
-    threshold="Moving a cut point changes a band's verdict or whether its interval includes zero, and moves its gap by "
+    threshold="Moving a cut point changes a band’s verdict or whether its interval includes zero, and moves its gap by "
     "more than half its standard error and three times what the subjects moved would cause by chance.",
     explanation="The result belongs to the exact cut more than to the patients on either side of it.",
     remedy="Keep the prespecified cut, report the shifts with it, and look at the subjects near it. Do not search for "

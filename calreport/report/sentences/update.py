@@ -47,7 +47,10 @@ def outlooks(reader: Reader) -> list[str]:
 
 def next_step(fault: Fault) -> str:
     """Where the study has tried the recalibration that would otherwise be advised."""
-    if (own := update_of(fault.view)) is None or fault.problem.question not in ("average", "range"):
+    if (own := update_of(fault.view)) is None:
+        return ""
+    mends_group = fault.problem.kind == "group" and own.outlook == "helps"
+    if fault.problem.question not in ("average", "range") and not mends_group:
         return ""
     if own.outlook == "helps":
         return (
