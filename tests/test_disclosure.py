@@ -118,6 +118,8 @@ def test_a_few_censored_early_cannot_be_had_from_the_standard_error():
     row = run(data).table.get(ILL, "observed")
     assert 153 - row.estimate * (1 - row.estimate) / row.se**2 == pytest.approx(3)
     assert run(data, report=MIN_CELL).table.get(ILL, "observed").se is None
+    adjusted = run(data.assign(risk=data.id / 200), report=MIN_CELL, analysis={"adjust_censoring": "always"}).table
+    assert [adjusted.get(ILL, each).hidden for each in ("observed_unadjusted", "gap_unadjusted")] == [True, True]
 
 
 def test_a_few_excluded_cannot_be_had_from_the_accounting():

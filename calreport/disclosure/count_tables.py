@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import product
 
 import numpy as np
 from scipy import sparse
@@ -82,8 +83,8 @@ class CountTable:
     def _hide_telling_errors(self, places: list[Place], table: EstimateTable) -> None:
         """Where a few are censored early, the effective size O(1 − O)/SE² is the size less their number."""
         for row in np.flatnonzero(self.counts[:, CENSORED_COLUMN]):
-            for name, column in self.columns.items():
-                observed = table.get(places[row].of(name), "observed")
+            for (name, column), statistic in product(self.columns.items(), ("observed", "observed_unadjusted")):
+                observed = table.get(places[row].of(name), statistic)
                 if observed.estimate is None:
                     continue
                 spread = observed.estimate * (1 - observed.estimate)
