@@ -302,3 +302,44 @@ def test_points(value, text):
 @pytest.mark.parametrize(("value", "text"), [(0.0003, "+0.03"), (-0.05004, "−5.004"), (0.0123, "+1.2"), (0.0, "0.0")])
 def test_a_limit_is_never_rounded_onto_zero_or_the_margin(value, text):
     assert formatting.limit(value, 1, 0.05) == text
+
+
+def drifting(size, step):
+    """Right on average, with a gap that falls by `step` a year over five years."""
+    data = cohort(size, lost_by=1e9).assign(year=lambda each: 2000 + each.id % 5)
+    return data.assign(risk=np.clip(data.risk + step * (data.year - 2002), 0.001, 0.999))
+
+
+def test_a_drift_is_in_the_headline_though_every_year_is_within_the_margin():
+    drawn = report(drifting(100_000, 0.011), data={"entry_date": "year"}, analysis={"margin": 0.035})
+    assert drawn.results.conclusions[0].overall == "no-problem-found"
+    assert re.search(r"drifts over time\. Over the period, its predictions rise by 4\.\d points", drawn.headline)
+    page = words(drawn.html())
+    assert "The gap drifted along" in page
+    assert "No drift" not in page
+
+
+def test_a_drift_is_in_the_headline_behind_worse_problems():
+    data = drifting(30_000, 0.015).assign(site=lambda each: each.id // 5 % 8)
+    data["risk"] *= np.where(data.site < 3, 0.4, 1)
+    drawn = report(
+        data, data={"entry_date": "year"}, subgroup=[{"name": "Site", "column": "site"}], analysis={"margin": 0.03}
+    )
+    assert "for Site" in drawn.headline
+    assert "drifts over time" in drawn.headline
+
+
+def test_groups_that_differ_are_in_the_headline_though_none_is_clearly_off():
+    drawn = example("adtte")
+    assert drawn.results.conclusions[0].groups == "unsettled"
+    assert re.search("differs by Site: .* of underprediction in “08”, but .* of overprediction in “02”", drawn.headline)
+
+
+def test_a_clear_gap_that_may_be_within_the_margin_is_said_for_any_outcome():
+    models = {"predictions": {"M": {"Ill": "risk", "Dead": "p_dead"}}}
+    data = cohort(8000).assign(p_dead=lambda each: each.p_dead - 0.028)
+    drawn = report(data, target=models, analysis={"margin": 0.03, "parts": ["gaps"]})
+    assert [each.average for each in drawn.results.conclusions] == ["yes", "unsettled"]
+    page = words(drawn.html())
+    assert "Perhaps too low" in page
+    assert "Predictions were too low on average, but the data do not settle whether by more than is acceptable" in page

@@ -17,6 +17,8 @@ EVERYBODY = "Everybody"
 FEW_COHORTS = 5
 LONG_TABLE = 36
 Item = TypeVar("Item")
+#: Of two problems that are about as bad, the headline names the one in the primary target.
+PRIMARY_FAVOUR = 1.05
 
 
 def group_name(grouping: str | None, group: str | None) -> str:
@@ -84,10 +86,12 @@ class Reader:
     @cached_property
     def faults(self) -> list[Fault]:
         """The worst first. Of a state and its mirror image, the one that is an event comes first."""
-        every = [fault for view in self.views for fault in view.faults()]
-        return sorted(
-            every, key=lambda each: (each.problem.secondary, -round(each.problem.gravity, 6), each.view.derived)
-        )
+
+        def rank(fault: Fault) -> tuple[bool, float, bool]:
+            favour = PRIMARY_FAVOUR if fault.view.info is self.primary.info else 1.0
+            return fault.problem.secondary, -round(favour * fault.problem.gravity, 6), fault.view.derived
+
+        return sorted((fault for view in self.views for fault in view.faults()), key=rank)
 
     def distinct_faults(self, question: Question | None = None) -> list[Fault]:
         """Each problem once, at its worst: not again at another time, nor for the origin or a set that repeats it."""
@@ -287,6 +291,20 @@ class View:
         """Without the incidental problems, which are no reason to distrust the model."""
         own = [each for each in self.conclusion.problems if not each.incidental]
         return [Fault(self, each) for each in own if question in (None, each.question)]
+
+    @cached_property
+    def drifts(self) -> list[str]:
+        """The ordered groupings along which the gap drifts, whether or not any of their groups is beyond the margin."""
+        found = (each for each in self.reader.results.findings if each.code == "drift")
+        return [each.grouping for each in found if each.grouping and each.place.within(None) == self.place]
+
+    @cached_property
+    def may_be_off(self) -> bool:
+        """Whether the average gap is beyond chance, though perhaps within the margin."""
+        raised = any(
+            each.code == "miscalibration" and each.place == self.place for each in self.reader.results.findings
+        )
+        return raised and self.conclusion.average == "unsettled"
 
     @property
     def is_flat(self) -> bool:

@@ -44,7 +44,8 @@ def _ticks(cell: Cell) -> Floats:
     """Round numbers in the unit that the horizon was given in."""
     given = cell.target.window.given_horizon
     amount = split_duration(given, cell.study.time_unit)[0]
-    parts = next((parts for parts in (5, 4, 6, 3, 7, 2) if amount % parts == 0), 5 if amount >= 25 else 4)
+    divisors = (5, 4, 6, 3) if amount >= 25 else (5, 4, 6, 3, 7, 2)
+    parts = next((parts for parts in divisors if amount % parts == 0), 5 if amount >= 25 else 4)
     ticks = np.linspace(0, amount, parts + 1)
     ticks[:-1] = np.round(ticks[:-1], 0 if amount >= 25 else 2 - int(np.floor(np.log10(amount))))
     return np.append(ticks[:-1] * (cell.target.window.horizon / amount), cell.target.window.horizon)

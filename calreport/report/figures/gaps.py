@@ -199,11 +199,10 @@ def trend_panel(view: View, grouping: GroupingInfo, title: str) -> TrendPanel:
 
 def ordered(view: View) -> list[GroupingInfo]:
     """The ordered groupings that have a gap to show, those that drift first."""
-    drifting = {each.problem.grouping for each in view.faults("groups") if each.problem.kind == "drift"}
     shown = [
         each for each in view.groupings if each.per and any(gap.estimate is not None for gap in view.group_gaps([each]))
     ]
-    return sorted(shown, key=lambda each: each.name not in drifting)
+    return sorted(shown, key=lambda each: each.name not in view.drifts)
 
 
 def trends(pairs: Sequence[tuple[View, GroupingInfo]], reader: Reader) -> Figure:

@@ -17,6 +17,7 @@ from calreport.results import GroupingInfo
 FRAME, LABELS_OF_TWO, LABELS_OF_THREE = 0.85, 1.6, 1.0
 #: Labels make a forest this much wider than its neighbours.
 FOREST_SHARE = 1.25
+TWO_MODELS = 1.4
 MODELS_IN_A_CURVE = 3
 
 
@@ -29,22 +30,31 @@ def _third(reader: Reader) -> Panel | None:
         if problem.kind == "average" and (dimension := gaps.longer_dimension(view)):
             title = "Over time" if reader.primary in view.along(dimension) else view.label
             return gaps.time_panel([view], dimension, title)
-    return None
+    drifting = [each for each in reader.primary.groupings if each.name in reader.primary.drifts]
+    return gaps.trend_panel(reader.primary, drifting[0], "The drift") if drifting else None
 
 
 def _forest(view: View, groupings: list[GroupingInfo], most: int, height: float, label_width: float) -> Panel | None:
     """As many of the worst groups as the picture's height holds, once their labels are wrapped."""
-    every = gaps.worst_groups([view], most + 1, groupings)
+    reader = view.reader
+    elsewhere = view is not reader.focus and reader.faults[0].problem.question == "groups"
+    # Where the headline names a group for a rival model, the picture shows that too.
+    views = view.rivals if elsewhere and reader.focus in view.rivals and len(view.rivals) == 2 else [view]
+    every = gaps.worst_groups(views, most + 1, groupings)
     for count in range(most, 0, -1):
-        groups = gaps.worst_groups([view], count, groupings)
+        groups = gaps.worst_groups(views, count, groupings)
         names = [group_name(each.grouping, each.group) for each in groups]
         lines = 1 + sum(len(textwrap.wrap(name, int(CHARACTERS_PER_INCH * label_width))) for name in names)
-        if groups and lines * LINE <= height - FRAME:
+        # Two models need a legend, and more height for each group.
+        needed = lines * LINE if len(views) == 1 else (TWO_MODELS * lines + 1) * LINE
+        if groups and needed <= height - FRAME:
             title = "In each group" if groups == every else "Groups of most concern"
-            if view is not view.reader.focus and view.reader.faults[0].problem.question == "groups":
+            if elsewhere and len(views) == 1:
                 # The headline names a group for another outcome, and these gaps must not seem to contradict it.
                 title = view.label
-            return gaps.forest_panel([view], groups, title, label_width=label_width)
+            return gaps.forest_panel(
+                views, groups, title, label_width=label_width, order=[each.model for each in views]
+            )
     return None
 
 
@@ -54,8 +64,7 @@ def _groups(view: View, most: int, height: float, label_width: float) -> Panel |
     for grouping in gaps.crowded(view):
         if grouping.name in off or len(view.groupings) == 1:
             return gaps.funnel_panel(view, grouping, f"By {grouping.name}")
-    drifting = {each.problem.grouping for each in view.faults("groups") if each.problem.kind == "drift"}
-    return _forest(view, [each for each in view.groupings if each.name not in drifting], most, height, label_width)
+    return _forest(view, [each for each in view.groupings if each.name not in view.drifts], most, height, label_width)
 
 
 def pictures(reader: Reader, groups: int, height: float) -> list[Figure]:

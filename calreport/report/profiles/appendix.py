@@ -96,6 +96,8 @@ def _on_average(view: View) -> str:
 
 def _average(reader: Reader) -> Section:
     views = spoken_of(reader, "average")
+    doubtful = [view for view in reader.events if view.may_be_off and view not in views]
+    views += reader.chosen(doubtful, reader.room(2), "average")
     adjusted = [view for view in (*views, *reader.events) if view.info.adjusted][:1]
     parts: list[Part] = [
         *about_each(views, _on_average),

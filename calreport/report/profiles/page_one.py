@@ -52,10 +52,18 @@ ROOMS = (
 
 def summaries(reader: Reader) -> Iterator[Summary]:
     """From the fullest that keeps to the words allowed, to the shortest."""
+    first = True
     for room in ROOMS:
         summary = _summary(reader, room)
-        if room is ROOMS[-1] or _words(reader, summary) <= MOST_WORDS:
-            yield summary
+        if room is not ROOMS[-1] and _words(reader, summary) > MOST_WORDS:
+            continue
+        if first and room is not ROOMS[0] and room.height:
+            # Words, not space, shortened the page, so its pictures may have room to grow.
+            taller = _summary(reader, replace(room, height=ROOMS[0].height))
+            if _words(reader, taller) <= MOST_WORDS:
+                yield taller
+        first = False
+        yield summary
 
 
 def _summary(reader: Reader, room: Room) -> Summary:

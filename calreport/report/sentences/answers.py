@@ -15,8 +15,10 @@ from calreport.report.sentences.phrases import (
     the_margin,
     why_absent,
 )
+from calreport.report.sentences.unevenness import drift_ends
 from calreport.report.view import View
 from calreport.results import Answer, Question
+from calreport.study import MISSING_GROUP
 
 QUESTIONS: dict[Question, str] = {
     "average": "Is it right on average?",
@@ -67,6 +69,8 @@ def verdict(view: View) -> Judged:
             if view.conclusion.rests_on_margin
             else Judged("No problem found", "good")
         )
+    if view.may_be_off:
+        return Judged(f"Perhaps {TOO[fmt.direction(view.judged_gap.side, view.reader.results.gap_sign)]}", "open")
     return ANSWERS["not-assessed" if view.conclusion.average == "not-assessed" else "unsettled"]
 
 
@@ -100,7 +104,8 @@ def _groups(view: View) -> str:
     reader, faults = view.reader, view.faults("groups")
     gaps = [gap for gap in view.group_gaps() if gap.lower is not None and gap.upper is not None]
     if faults and faults[0].problem.kind == "drift":
-        return f"The error changes with {quoted(faults[0].problem.grouping or '')}. {problems.drift_ends(faults[0])}"
+        grouping = faults[0].problem.grouping or ""
+        return f"The error changes with {quoted(grouping)}. {drift_ends(view, grouping)}"
     if faults:
         worst, others = faults[0], len(view.group_gravities) - 1
         size = f"it is {off_by(reader, reader.table.get(worst.place, 'gap'))} {in_the_group(worst.place)}"
@@ -119,6 +124,10 @@ def _groups(view: View) -> str:
             if len(gaps) > 1
             else "The one group is within the margin."
         )
+    if doubtful := [gap for gap in gaps if gap.side and gap.verdict != "within-margin"]:
+        gap = max(doubtful, key=view.concern)
+        return f"No group is clearly off. The most doubtful is {off_by(reader, gap)} {in_the_group(gap.place)}."
+    gaps = [gap for gap in gaps if gap.group != MISSING_GROUP] or gaps
     reach, widest = max(
         ((limit or 0.0, gap) for gap in gaps for limit in (gap.lower, gap.upper)), key=lambda each: abs(each[0])
     )

@@ -1,8 +1,10 @@
 """The box on page one: the worst problem anywhere in the study, or else what the data do and do not show."""
 
+from dataclasses import replace
+
 from calreport import formatting as fmt
 from calreport.report.elements import Headline
-from calreport.report.sentences import limits, models, worst
+from calreport.report.sentences import limits, models, unevenness, worst
 from calreport.report.sentences.phrases import (
     Scale,
     allowed,
@@ -20,7 +22,7 @@ from calreport.report.sentences.phrases import (
     when,
     why_absent,
 )
-from calreport.report.view import Reader, View
+from calreport.report.view import Reader
 from calreport.results import Finding
 
 CHECKS = {
@@ -34,6 +36,13 @@ def headline(reader: Reader) -> Headline:
     serious = limits.undermining(reader)
     if reader.faults:
         return worst.headline(reader, serious)
+    box = _without_problem(reader, serious)
+    if not (uneven := fmt.sentences(unevenness.drift(reader, []), unevenness.groups_differ(reader))):
+        return box
+    return replace(box, tone="open" if box.tone == "good" else box.tone, detail=fmt.sentences(box.detail, uneven))
+
+
+def _without_problem(reader: Reader, serious: list[Finding]) -> Headline:
     if reader.primary.value("gap") is None:
         return _no_estimate(reader, serious)
     if serious:
@@ -75,15 +84,10 @@ def _undermined(reader: Reader, serious: list[Finding]) -> Headline:
     return Headline("open" if first.code == limits.NO_FOLLOW_UP else "bad", lead, detail, limits.remedy(first, reader))
 
 
-def _clearly_off(view: View) -> bool:
-    """Whether the gap is beyond chance, though perhaps within the margin."""
-    return any(each.code == "miscalibration" and each.place == view.place for each in view.reader.results.findings)
-
-
 def _elsewhere(reader: Reader) -> str:
     """What is unsettled beside the primary outcome."""
     others = [view for view in reader.events if view is not reader.primary and view.overall == "unsettled"]
-    if off := [view for view in others if _clearly_off(view)]:
+    if off := [view for view in others if view.may_be_off]:
         view = max(off, key=lambda each: abs(each.judged_gap.estimate or 0.0))
         return f"For {quoted(view.label)}, predictions are {allowed(reader, view.judged_gap)}, which may matter."
     if not others:
@@ -145,7 +149,7 @@ def _unsettled(reader: Reader) -> Headline:
             + f", and it predicted {scale.count(predicted) if observed.estimate else scale.of(predicted)}."
         )
     room, advice = f"On average its predictions could be {allowed(reader, gap)}.", limits.more_subjects(view)
-    if _clearly_off(view):
+    if view.may_be_off:
         claim = f"{the_model(view)} {errs(direction_of(reader, gap.side))} {chance_of(view)}"
         label, statement = "Possible problem", f"{claim}, perhaps by more than is acceptable"
     elif view.conclusion.too_small:
@@ -164,7 +168,7 @@ def _unsettled(reader: Reader) -> Headline:
     else:
         room += " Larger errors on average are ruled out, but without a margin no answer on accuracy can be yes."
         advice = "decide how large an error would be acceptable, and hold that range against it."
-    if any(_clearly_off(each) for each in reader.events if each is not view):
+    if any(each.may_be_off for each in reader.events if each is not view):
         room += f" {_elsewhere(reader)}"
     adjusted = limits.adjustment(view) if limits.adjustment_matters(view) else ""
     lead, detail = _with_comparison(

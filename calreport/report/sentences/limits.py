@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from calreport import formatting as fmt
+from calreport.report.sentences import unevenness
 from calreport.report.sentences.phrases import (
     TOO,
     Scale,
@@ -282,6 +283,8 @@ def other_warnings(reader: Reader) -> list[str]:
         for each in caveats(reader)
         if each.severity == "warning" and each.code not in ABOUT_FOLLOW_UP and bears(each)
     ]
+    if unevenness.between_groups(reader):
+        relevant = [each for each in relevant if not (each.code in unevenness.BETWEEN_GROUPS and each.grouping)]
     return [f"{title(own)}." for own in by_code(relevant)]
 
 

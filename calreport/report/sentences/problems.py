@@ -14,6 +14,7 @@ from calreport.report.sentences.phrases import (
     the_outcome,
     when,
 )
+from calreport.report.sentences.unevenness import drift_ends, falls_behind, is_over_time
 from calreport.report.view import Fault, View
 
 
@@ -27,8 +28,8 @@ def claim(fault: Fault, time: str = "") -> str:
         case "group":
             return f"{errs(problem.direction)} {chance} {in_the_group(fault.place)}"
         case "drift":
-            drifts = "drifts over time" if is_over_time(fault) else f"drifts with {problem.grouping}"
-            if _falls_behind(fault) != (problem.direction == "under"):
+            drifts = "drifts over time" if is_over_time(view, problem.grouping) else f"drifts with {problem.grouping}"
+            if falls_behind(view, problem.grouping) != (problem.direction == "under"):
                 return f"{drifts}, and at first {errs(problem.direction)} {chance}"
             return f"{drifts}, towards {problem.direction}estimating {chance}"
         case "too-extreme":
@@ -65,17 +66,6 @@ def brief(fault: Fault) -> str:
     }[fault.problem.kind]
 
 
-def _falls_behind(fault: Fault) -> bool:
-    """Whether predictions sink against what happened, along a drift's grouping."""
-    reader = fault.view.reader
-    change = reader.table.value(fault.view.place.within(fault.problem.grouping), "trend_change")
-    return fmt.direction(change or 0.0, reader.results.gap_sign) == "under"
-
-
-def is_over_time(fault: Fault) -> bool:
-    return any(each.is_time for each in fault.view.groupings if each.name == fault.problem.grouping)
-
-
 def stretch(view: View, index: int | None) -> str:
     """Who is in one of the risk groups."""
     series = view.series("risk_groups")
@@ -94,7 +84,7 @@ def ranking(view: View) -> str:
         return ""
     interval = "" if auc.lower is None else f" ({fmt.count(100 * auc.lower)} to {fmt.count(100 * (auc.upper or 0))})"
     return (
-        f"Of two {view.reader.nouns}, it rates higher the one who has the outcome {fmt.count(100 * auc.estimate)} times"
+        f"Of two {view.reader.nouns}, it rates higher the one with the outcome {fmt.count(100 * auc.estimate)} times"
         f" in 100{interval}. Chance gives 50."
     )
 
@@ -136,17 +126,6 @@ def _among(who: str, fault: Fault) -> str:
     return f"{who}, {compared}." if compared else ""
 
 
-def drift_ends(fault: Fault) -> str:
-    """How far the gap moves along an ordered grouping."""
-    view, problem = fault
-    change = view.reader.table.value(view.place.within(problem.grouping), "trend_change")
-    if change is None:
-        return ""
-    span = "Over the period" if is_over_time(fault) else "From the first group to the last"
-    move = "fall" if _falls_behind(fault) else "rise"
-    return f"{span}, its predictions {move} by {fmt.size(change, view.reader.places)} against what happened."
-
-
 def harm(fault: Fault) -> str:
     view, problem = fault
     treat_all = view.reader.table.value(view.place._replace(threshold=problem.threshold), "net_benefit_all")
@@ -167,7 +146,9 @@ def evidence(fault: Fault) -> str:
         case "group":
             return _among(f"In that group{size}", fault)
         case "drift":
-            return fmt.sentences(drift_ends(fault), _among(fmt.capital(in_the_group(fault.place)), fault))
+            return fmt.sentences(
+                drift_ends(view, problem.grouping), _among(fmt.capital(in_the_group(fault.place)), fault)
+            )
         case "too-extreme" | "too-alike":
             return _both_ends(view) or typical_distance(view)
         case "risk-group":
@@ -187,7 +168,7 @@ def next_step(fault: Fault) -> str:
             return "check that the predictions are for this outcome and time. If so, recalibrate the model before use."
         case "group":
             return "find out what differs in that group before relying on the predictions there."
-        case "drift" if is_over_time(fault):
+        case "drift" if is_over_time(view, problem.grouping):
             return (
                 f"find out what has changed, and update the model on recent {view.reader.nouns} before relying on it."
             )

@@ -71,6 +71,9 @@ def average(view: View) -> str:
         opening = f"Predictions were {TOO[direction_of(view.reader, gap.estimate)]} on average."
     elif answer == "yes":
         opening = "Predictions were right on average."
+    elif view.may_be_off:
+        too = TOO[direction_of(view.reader, gap.estimate)]
+        opening = f"Predictions were {too} on average, but the data do not settle whether by more than is acceptable."
     else:
         opening = "The data do not settle whether predictions were right on average."
     corrected = ", corrected for optimism," if gap.statistic == "gap_corrected" else ""
@@ -217,12 +220,11 @@ def trend(view: View, grouping: GroupingInfo) -> str:
     row = reader.table.get(place, "gap_trend")
     if row.estimate is None:
         return ""
-    drifts = any(each.problem.kind == "drift" and each.problem.grouping == grouping.name for each in view.faults())
     slope = stated(
         reader, place, "gap_trend", f" points per {trend_unit(view, grouping)}", places=trend_places(row, reader.places)
     )
     whole = number_text(reader.number(place, "trend_change", interval=True))
-    opening = "The gap drifted" if drifts else "No drift that matters was shown"
+    opening = "The gap drifted" if grouping.name in view.drifts else "No drift that matters was shown"
     return f"{opening} along {quoted(grouping.name)}: the trend was {slope}, or {whole} from end to end."
 
 

@@ -2,7 +2,7 @@
 
 from calreport import formatting as fmt
 from calreport.report.elements import Headline
-from calreport.report.sentences import limits, models, problems, update
+from calreport.report.sentences import limits, models, problems, unevenness, update
 from calreport.report.sentences.phrases import (
     direction_of,
     off_by,
@@ -79,6 +79,8 @@ def _context(fault: Fault) -> str:
         directions = [direction_of(reader, each.estimate) for each in view.group_gaps() if each.estimate is not None]
         everywhere = len(directions) > 1 and set(directions) == {problem.direction}
         return fmt.sentences(size, "Every group errs the same way." if everywhere else "")
+    if view.may_be_off:
+        return f"Over everybody, it is {off_by(reader, gap)}."
     if view.conclusion.average != "yes":
         return ""
     if problem.kind == "group":
@@ -100,13 +102,19 @@ def _lesser(count: int) -> str:
     return "There is one lesser problem." if count == 1 else f"There are {count:,} lesser problems."
 
 
+def _fellows(faults: list[Fault]) -> list[Fault]:
+    """Where several other groups of the worst group's grouping are off too, their faults."""
+    first, *others = faults
+    fellows = [each for each in others if each.view is first.view and each.problem.grouping == first.problem.grouping]
+    return fellows if first.problem.kind == "group" and len(fellows) > 1 else []
+
+
 def _also(faults: list[Fault]) -> str:
     """The next worst problem, and how many more there are."""
     first, *others = faults
     if not others:
         return ""
-    fellows = [each for each in others if each.view is first.view and each.problem.grouping == first.problem.grouping]
-    if first.problem.kind == "group" and len(fellows) > 1:
+    if fellows := _fellows(faults):
         also = f"It is also off in {len(fellows):,} other groups by {first.problem.grouping}."
         return fmt.sentences(also, _lesser(len(others) - len(fellows)))
     view = others[0].view
@@ -163,8 +171,16 @@ def headline(reader: Reader, serious: list[Finding]) -> Headline:
     warnings = fmt.sentences(*(limits.warning(reader, each) for each in serious[:2]))
     better = fmt.sentences(*(models.placed(each, brief=True) for each in models.leading(reader)[:1]))
     bridged = not (earlier and reader.primary in times)
-    detail = fmt.sentences(opening, _also(faults), warnings, better, _bridge(reader) if bridged else "")
+    drift = unevenness.drift(reader, faults[:1] if _fellows(faults) else faults[:2])
+    detail = fmt.sentences(opening, _also(faults), drift, warnings, better, _bridge(reader) if bridged else "")
     if len(detail.split()) > MOST_WORDS:
         lesser = "" if better else _lesser(len(faults) - 1)
-        detail = fmt.sentences(opening, lesser, warnings, better, _bridge(reader, brief=True) if bridged else "")
+        detail = fmt.sentences(
+            opening,
+            lesser,
+            unevenness.drift(reader, faults[:1]),
+            warnings,
+            better,
+            _bridge(reader, brief=True) if bridged else "",
+        )
     return Headline("bad", lead, detail, _advice(worst, serious, bool(earlier)))
