@@ -141,14 +141,13 @@ def _ebmt(study: Path, work: Path, repeats: int) -> None:
     run_study("ebmt, all parts, JSON", study, work / "ebmt", "json", repeats)
     head, first, *_ = study.read_text().split("[[target]]")
     subgroups = "[[subgroup]]" + study.read_text().split("[[subgroup]]", 1)[1]
-    text = f'{head}[[target]]{first}{subgroups}\n[analysis]\ninterval = "bootstrap"\nreplicates = 2000\n'
-    run_study(
-        "ebmt's first target and its subgroups, 2,000 bootstrap replicates",
-        variant(study, "bootstrap", text, work),
-        work / "ebmt",
-        "json",
-        repeats,
-    )
+    for adjust, replicates in (("never", 2000), ("always", 50)):
+        text = (
+            f"{head}[[target]]{first}{subgroups}\n[analysis]\n"
+            f'interval = "bootstrap"\nreplicates = {replicates}\nadjust_censoring = "{adjust}"\n'
+        )
+        label = f"ebmt's first target and its subgroups, {replicates:,} bootstrap replicates, {adjust} adjusted"
+        run_study(label, variant(study, "bootstrap", text, work), work / "ebmt", "json", repeats)
 
 
 @click.command()
