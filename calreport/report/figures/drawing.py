@@ -50,9 +50,9 @@ def draw(figure: Figure, style: Style) -> matplotlib.figure.Figure:
     if entries:
         total += _add_legend(picture, entries, style, figure.width)
     picture.set_size_inches(figure.width, figure.height or total)
-    # Laid out once, and not again for each format.
+    # Laid out once, and not again for each format. With "none" for None, saving would still draw it twice.
     engine.execute(picture)
-    picture.set_layout_engine("none")
+    picture.set_layout_engine(None)
     return picture
 
 
