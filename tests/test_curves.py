@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scipy import optimize, special
 from support import BY_SEX, ILL, cohort, frame, run
 
-from calreport.estimators import bins
+from calreport.estimators import bins, curves
 from calreport.estimators.ranking import Ranking
 
 COMPLETE = cohort(1500, lost_by=1e9)
@@ -178,3 +178,13 @@ def test_a_shifted_cut_gives_the_gaps_of_a_study_with_that_cut():
     assert sorted(np.sign(row.threshold - 65) for row in shifted) == [-1, -1, 1, 1]
     for row in shifted:
         assert row.estimate == pytest.approx(by_age(row.threshold).value(ILL.within("Age", row.group), "gap"))
+
+
+@given(st.integers(0, 10_000), st.sampled_from([0.5, 0.9, 0.975, 0.9995]), st.sampled_from([0, 1, 8]))
+def test_upper_quantiles_of_the_distances_are_those_of_sorting_every_draw(seed, tail, digits):
+    generator = np.random.default_rng(seed)
+    shapes = generator.standard_normal((4, curves.ERROR_POINTS)).cumsum(axis=1)
+    offsets = (generator.standard_normal((300, 4)) @ shapes / 20).round(digits)
+    ordered = np.sort(np.abs(offsets), axis=1)
+    expected = np.quantile([ordered.mean(axis=1), ordered[:, 100], ordered[:, 180]], tail, axis=1)
+    assert curves.upper_summaries(offsets, tail) == pytest.approx(expected, abs=1e-12)

@@ -25,6 +25,7 @@ GRID_POINTS = 41
 ERROR_DRAWS = 1000
 #: The draws are evaluated at this many quantiles of the predictions.
 ERROR_POINTS = 200
+MEDIAN_RANK, HIGH_RANK = ERROR_POINTS // 2, ERROR_POINTS * 9 // 10
 
 
 def knots_for(events: float) -> int:
@@ -90,8 +91,8 @@ class Curve:
         root = inflation * (axes * np.sqrt(np.maximum(scales, 0))) @ axes.T
         errors = _normal_draws(seed, len(root)) @ (root @ self.sensitivity[:, points])
         tail = 1 - alpha / 2
-        lower = np.maximum(0, estimates - np.quantile(_summaries(errors), tail, axis=1))
-        rise = np.quantile(_summaries(offset[points] + errors), tail, axis=1) - _summaries(offset[None, points])[:, 0]
+        lower = np.maximum(0, estimates - upper_summaries(errors, tail))
+        rise = upper_summaries(offset[points] + errors, tail) - _summaries(offset[None, points])[:, 0]
         upper = np.minimum(1.0, estimates + np.maximum(0.0, rise))
         return [Interval(*map(float, each)) for each in zip(estimates, lower, upper, strict=True)]
 
@@ -105,7 +106,25 @@ def _summaries(offsets: Floats) -> Floats:
     """(draws, points) to the mean, median and 90th centile of the distance (3, draws)."""
     ordered = np.abs(offsets)
     ordered.sort(axis=1)
-    return np.vstack([ordered.mean(axis=1), ordered[:, ERROR_POINTS // 2], ordered[:, ERROR_POINTS * 9 // 10]])
+    return np.vstack([ordered.mean(axis=1), ordered[:, MEDIAN_RANK], ordered[:, HIGH_RANK]])
+
+
+def upper_summaries(offsets: Floats, tail: float) -> Floats:
+    """This quantile over the draws of each of the `_summaries`, without sorting the draws that cannot bear on it.
+
+    The draws with the largest means give each centile a floor that its quantile must reach. A draw that falls short of
+    both floors is left at 0.
+    """
+    distances = np.abs(offsets)
+    summaries = np.zeros((3, len(distances)))
+    summaries[0] = distances.mean(axis=1)
+    needed = len(distances) - int(tail * (len(distances) - 1))
+    largest = np.argsort(summaries[0])[-2 * needed :]
+    _, median_floor, high_floor = np.sort(_summaries(distances[largest]), axis=1)[:, -needed]
+    reaching = (distances < median_floor).sum(axis=1, dtype=np.int16) <= MEDIAN_RANK
+    reaching |= (distances < high_floor).sum(axis=1, dtype=np.int16) <= HIGH_RANK
+    summaries[1:, reaching] = _summaries(distances[reaching])[1:]
+    return np.quantile(summaries, tail, axis=1)
 
 
 class _Spline:
